@@ -1,0 +1,28 @@
+project('c10k', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=0.61',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-DC10K_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wno-missing-field-initializers', language: 'c')
+root = include_directories('.')
+
+threads = dependency('threads')
+libm = cc.find_library('m')
+libdl = cc.find_library('dl')
+jansson = dependency('jansson')
+http_parser = cc.find_library('http_parser', has_headers: 'http_parser.h')
+libev = cc.find_library('ev', has_headers: 'ev.h')
+liburing = dependency('liburing', version: '>=2.3', required: get_option('uring'))
+libuv = dependency('libuv', required: get_option('libuv'))
+
+datadir = get_option('datadir') / 'c10k'
+programs = {} # name: executable, for the manual pages
+
+subdir('cli')
+subdir('os')
+subdir('protocol')
+subdir('servers')
+subdir('loadgen')

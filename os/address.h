@@ -1,0 +1,32 @@
+/* TCP addresses, IPv4 and IPv6 alike. */
+#pragma once
+
+#include <netdb.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/socket.h>
+
+struct address {
+    struct sockaddr_storage storage;
+    socklen_t length;
+};
+
+struct address_text {
+    char text[80];
+};
+
+/* "127.0.0.1:8080" or "[::1]:8080". */
+struct address_text address_format(const struct address *address);
+
+/* Resolves a name, or exits with one line that says why not. Free with freeaddrinfo. */
+struct addrinfo *address_resolve(const char *host, uint16_t port);
+
+/* Connects a non-blocking socket by `deadline_ns`. Returns it, or a negative errno. */
+int address_connect(const struct address *address, uint64_t deadline_ns);
+
+/* Tries each address of `host` in turn, and leaves the last one tried in `address`. */
+int address_connect_any(const char *host, uint16_t port, uint64_t timeout_ns,
+                        struct address *address);
+
+/* Closes with a reset, which leaves neither end in TIME_WAIT. */
+void address_reset(int fd);

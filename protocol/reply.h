@@ -1,0 +1,20 @@
+/* The server's half of the protocol, outbound: a request in, the bytes of its reply out. */
+#pragma once
+
+#include "protocol/request.h"
+
+/* The body of "/", and of /sleep and /spin. */
+#define REPLY_HELLO "Hello from c10k. Every server answers with these same 64 bytes.\n"
+
+/* The Server header, by which the generator knows that it may ask for /stats. */
+#define REPLY_SERVER "c10k"
+
+enum { REPLY_STATS_MAX_BYTES = 320, REPLY_MAX_BYTES = 512 };
+
+/*
+ * Writes at most REPLY_MAX_BYTES to `output` and returns how many. That is the whole reply, unless
+ * `pattern_bytes` comes back above 0: then so many bytes of the pattern must follow.
+ * `stats` is the body for ROUTE_STATS.
+ */
+size_t reply_write(const struct request *request, const char *stats, char *output,
+                   size_t *pattern_bytes);

@@ -1,0 +1,116 @@
+#include "protocol/reply_reader.h"
+
+#include <http_parser.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+struct reading {
+    struct reply_reader *reader;
+    struct reply_rule *rule;
+    enum reply_outcome outcome;
+};
+
+static enum reply_outcome keep(struct reply_rule *rule, const char *bytes, size_t length)
+{
+    if (rule->body_bytes + length > REPLY_KEPT_MAX_BYTES)
+        return REPLY_TOO_LARGE;
+    char *body = realloc(rule->body, rule->body_bytes + length + 1);
+    if (!body)
+        return REPLY_TOO_LARGE;
+    memcpy(body + rule->body_bytes, bytes, length);
+    rule->body = body;
+    rule->body_bytes += length;
+    body[rule->body_bytes] = '\0';
+    return REPLY_INCOMPLETE;
+}
+
+static enum reply_outcome compare(struct reply_reader *reader, const struct reply_rule *rule,
+                                  const char *bytes, size_t length)
+{
+    size_t left = rule->body_bytes - reader->body_offset;
+    if (length == 0 ||
+        (length <= left && memcmp(bytes, rule->body + reader->body_offset, length) == 0)) {
+        reader->body_offset += length;
+        return REPLY_INCOMPLETE;
+    }
+    for (size_t i = 0; i < left && bytes[i] == rule->body[reader->body_offset]; i++)
+        reader->body_offset++;
+    return REPLY_WRONG_BODY;
+}
+
+static int on_head_done(http_parser *http)
+{
+    const struct reading *reading = http->data;
+    return reading->rule->head_only; /* 1 tells the parser that no body follows */
+}
+
+static int on_body(http_parser *http, const char *bytes, size_t length)
+{
+    struct reading *reading = http->data;
+    if (reading->rule->mode == BODY_KEEP)
+        reading->outcome = keep(reading->rule, bytes, length);
+    /* An error page is judged by its status, which says more than its first wrong byte. */
+    else if (reading->rule->mode == BODY_EXACT && http->status_code / 100 == 2)
+        reading->outcome = compare(reading->reader, reading->rule, bytes, length);
+    return reading->outcome != REPLY_INCOMPLETE;
+}
+
+static int on_complete(http_parser *http)
+{
+    struct reading *reading = http->data;
+    if (http->status_code / 100 == 1 && !http->upgrade)
+        return 0; /* an interim reply: the real one follows */
+    bool cut_short = reading->rule->mode == BODY_EXACT && http->status_code / 100 == 2 &&
+                     reading->reader->body_offset != reading->rule->body_bytes;
+    reading->outcome = cut_short ? REPLY_WRONG_BODY : REPLY_COMPLETE;
+    reading->reader->status = http->status_code;
+    reading->reader->keep_alive = http_should_keep_alive(http);
+    http_parser_pause(http, 1);
+    return 0;
+}
+
+static enum reply_outcome read_http(struct reply_reader *reader, struct reply_rule *rule,
+                                    const char *bytes, size_t length, size_t *used)
+{
+    static const http_parser_settings callbacks = {
+        .on_headers_complete = on_head_done,
+        .on_body = on_body,
+        .on_message_complete = on_complete,
+    };
+    struct reading reading = {reader, rule, REPLY_INCOMPLETE};
+    http_parser *http = (http_parser *)&reader->state;
+    http->data = &reading;
+    size_t taken = http_parser_execute(http, &callbacks, bytes, length);
+    http->data = NULL;
+    *used = MIN(taken, length);
+    if (reading.outcome == REPLY_INCOMPLETE && length && HTTP_PARSER_ERRNO(http) != HPE_OK)
+        return REPLY_MALFORMED;
+    return reading.outcome;
+}
+
+static enum reply_outcome read_raw(struct reply_reader *reader, const struct reply_rule *rule,
+                                   const char *bytes, size_t length, size_t *used)
+{
+    *used = MIN(length, rule->body_bytes - reader->body_offset);
+    reader->status = 200;
+    reader->keep_alive = true;
+    if (rule->mode == BODY_ANY)
+        reader->body_offset += *used;
+    else if (compare(reader, rule, bytes, *used) == REPLY_WRONG_BODY)
+        return REPLY_WRONG_BODY;
+    return reader->body_offset == rule->body_bytes ? REPLY_COMPLETE : REPLY_INCOMPLETE;
+}
+
+enum reply_outcome reply_read(struct reply_reader *reader, struct reply_rule *rule,
+                              const char *bytes, size_t length, size_t *used)
+{
+    if (!reader->started) {
+        http_parser_init((http_parser *)&reader->state, HTTP_RESPONSE);
+        reader->body_offset = 0;
+    }
+    enum reply_outcome outcome = rule->raw ? read_raw(reader, rule, bytes, length, used)
+                                           : read_http(reader, rule, bytes, length, used);
+    reader->started = outcome == REPLY_INCOMPLETE;
+    return outcome;
+}

@@ -1,0 +1,46 @@
+/* The client's half of the protocol: bytes in, a judgement on each reply out. */
+#pragma once
+
+#include "protocol/parser_state.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { REPLY_KEPT_MAX_BYTES = 64 * 1024 * 1024 };
+
+/* What a reply must be. Many readers may share one, unless it is keeping a body. */
+struct reply_rule {
+    enum {
+        BODY_EXACT, /* it must equal `body` */
+        BODY_ANY,
+        BODY_KEEP, /* append it to `body`, which the caller frees; a NUL follows it */
+    } mode;
+    bool raw;       /* no HTTP: the reply is `body` and nothing else */
+    bool head_only; /* the request was HEAD */
+    char *body;
+    size_t body_bytes;
+};
+
+enum reply_outcome {
+    REPLY_INCOMPLETE,
+    REPLY_COMPLETE,
+    REPLY_MALFORMED,
+    REPLY_WRONG_BODY, /* it differs at `body_offset` */
+    REPLY_TOO_LARGE,  /* to keep */
+};
+
+struct reply_reader {
+    struct parser_state state;
+    size_t body_offset;
+    uint16_t status; /* these two describe a complete reply */
+    bool keep_alive;
+    bool started;
+};
+
+/*
+ * Consumes bytes up to the end of one reply, and stores how many in `used`. A length of 0 means
+ * end of file, which ends a reply that has no Content-Length. A zeroed reader is ready, and a
+ * reader is ready again after REPLY_COMPLETE.
+ */
+enum reply_outcome reply_read(struct reply_reader *reader, struct reply_rule *rule,
+                              const char *bytes, size_t length, size_t *used);

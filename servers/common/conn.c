@@ -1,0 +1,211 @@
+#include "servers/common/conn.h"
+
+#include "os/clock.h"
+#include "os/descriptors.h"
+#include "protocol/pattern.h"
+#include "protocol/reply.h"
+#include "servers/common/counters.h"
+#include "servers/common/exchange.h"
+
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* How much a peer may send after its last reply before it is cut off. */
+enum { LINGER_BYTES = 1024 * 1024 };
+
+static struct conn *conns; /* indexed by descriptor */
+static bool blocking_deferred;
+
+void conn_init(size_t descriptor_limit)
+{
+    conns = descriptors_table(descriptor_limit, sizeof *conns);
+}
+
+struct conn *conn_of(int fd)
+{
+    return &conns[fd];
+}
+
+struct conn *conn_open(int fd)
+{
+    counters_add(COUNT_CONNECTIONS, 1);
+    counters_add(COUNT_ACCEPTED, 1);
+    conns[fd] = (struct conn){.fd = fd, .want = CONN_READ};
+    return &conns[fd];
+}
+
+static void release_exchange(struct conn *conn)
+{
+    if (conn->exchange)
+        exchange_give_back(conn->exchange);
+    conn->exchange = NULL;
+}
+
+void conn_forget(struct conn *conn)
+{
+    release_exchange(conn);
+    conn->want = CONN_CLOSE;
+    counters_add(COUNT_CONNECTIONS, -1);
+}
+
+void conn_close(struct conn *conn)
+{
+    int fd = conn->fd;
+    conn_forget(conn);
+    close(fd); /* last: from here on, another thread may be given this descriptor's slot */
+}
+
+void conn_defer_blocking(void)
+{
+    blocking_deferred = true;
+}
+
+uint64_t conn_sleep_ns(const struct conn *conn)
+{
+    const struct request *request = &conn->exchange->request;
+    return request->route == ROUTE_SLEEP ? request->amount * NS_PER_US : 0;
+}
+
+void conn_block(const struct conn *conn)
+{
+    const struct request *request = &conn->exchange->request;
+    if (request->route == ROUTE_SLEEP) {
+        struct timespec left = clock_timespec(conn_sleep_ns(conn));
+        while (nanosleep(&left, &left) < 0 && errno == EINTR)
+            continue;
+        return;
+    }
+    /* CPU time, not wall time: a thread that is preempted still owes the rest. */
+    uint64_t end_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + request->amount * NS_PER_US;
+    while (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns)
+        continue;
+}
+
+/* Appends the reply to the parsed request, with as much of a long body as fits. */
+static void answer(struct conn *conn)
+{
+    struct exchange *exchange = conn->exchange;
+    enum route route = exchange->request.route;
+    char stats[REPLY_STATS_MAX_BYTES];
+    counters_add(COUNT_REQUESTS, 1);
+    if (route == ROUTE_STATS)
+        counters_write_json(stats, sizeof stats);
+
+    size_t body_bytes;
+    conn->output_bytes += reply_write(&exchange->request, route == ROUTE_STATS ? stats : NULL,
+                                      exchange->output + conn->output_bytes, &body_bytes);
+    size_t copied = MIN(body_bytes, sizeof exchange->output - conn->output_bytes);
+    memcpy(exchange->output + conn->output_bytes, pattern_at(0), copied);
+    conn->output_bytes += copied;
+    exchange->pattern_offset = copied;
+    exchange->pattern_left = body_bytes - copied;
+
+    exchange->closing = !exchange->request.keep_alive;
+    exchange->lingering =
+        exchange->closing &&
+        (exchange->unparsed_bytes > 0 || route == ROUTE_MALFORMED || route == ROUTE_TOO_LARGE);
+    exchange->request.route = ROUTE_INCOMPLETE;
+}
+
+/* Answers pipelined requests until the output is full, so that one write carries them all. */
+static void answer_waiting_requests(struct conn *conn)
+{
+    struct exchange *exchange = conn->exchange;
+    struct request *request = &exchange->request;
+    while (!exchange->closing && conn->output_bytes + REPLY_MAX_BYTES <= sizeof exchange->output) {
+        if (request->route == ROUTE_INCOMPLETE) {
+            size_t used = request_parse(&exchange->parser, exchange->unparsed,
+                                        exchange->unparsed_bytes, request);
+            exchange->unparsed += used;
+            exchange->unparsed_bytes -= used;
+        }
+        if (request->route == ROUTE_INCOMPLETE)
+            return;
+        if (request->route == ROUTE_SLEEP || request->route == ROUTE_SPIN) {
+            if (conn->output_bytes > 0 || blocking_deferred)
+                return; /* finished replies go out before anything blocks */
+            conn_block(conn);
+        }
+        answer(conn);
+    }
+}
+
+/* Decides what the connection wants, now that it has nothing left to send. */
+static void advance(struct conn *conn)
+{
+    struct exchange *exchange = conn->exchange;
+    if (exchange->pattern_left > 0) { /* the rest of a long body goes out with no copy */
+        conn->output = pattern_at(exchange->pattern_offset);
+        conn->output_bytes = MIN(exchange->pattern_left, PATTERN_SLICE_BYTES);
+        exchange->pattern_offset += conn->output_bytes;
+        exchange->pattern_left -= conn->output_bytes;
+    } else {
+        conn->output = exchange->output;
+        answer_waiting_requests(conn);
+    }
+
+    if (conn->output_bytes > 0) {
+        conn->want = CONN_WRITE;
+    } else if (exchange->lingering) {
+        /* Closing with unread input sends a reset, which can destroy the reply on its way. */
+        shutdown(conn->fd, SHUT_WR);
+        conn->want = CONN_READ;
+    } else if (exchange->closing) {
+        conn->want = CONN_CLOSE;
+    } else if (exchange->request.route != ROUTE_INCOMPLETE) {
+        conn->want = CONN_BLOCK;
+    } else {
+        conn->want = CONN_READ;
+        if (!exchange->parser.started)
+            release_exchange(conn);
+    }
+}
+
+void conn_resume(struct conn *conn)
+{
+    conn->output = conn->exchange->output;
+    answer(conn);
+    conn->want = CONN_WRITE;
+}
+
+bool conn_received(struct conn *conn, const char *input, ssize_t result)
+{
+    if (result == -EAGAIN || result == -EINTR)
+        return result == -EINTR;
+    if (result > 0 && !conn->exchange)
+        conn->exchange = exchange_take();
+
+    struct exchange *exchange = conn->exchange;
+    if (result <= 0 || !exchange) {
+        conn->want =
+            CONN_CLOSE; /* we read only when all is answered, so a half-close loses nothing */
+    } else if (exchange->lingering) {
+        exchange->discarded_bytes += (size_t)result;
+        conn->want = exchange->discarded_bytes < LINGER_BYTES ? CONN_READ : CONN_CLOSE;
+    } else {
+        exchange->unparsed = input;
+        exchange->unparsed_bytes = (size_t)result;
+        advance(conn);
+        if (conn->exchange) /* `input` is the model's again once we return */
+            exchange->unparsed =
+                memcpy(exchange->input, exchange->unparsed, exchange->unparsed_bytes);
+    }
+    return true;
+}
+
+bool conn_sent(struct conn *conn, ssize_t result)
+{
+    if (result == -EAGAIN || result == -EINTR)
+        return result == -EINTR;
+    if (result < 0) {
+        conn->want = CONN_CLOSE;
+        return true;
+    }
+    conn->output += result;
+    conn->output_bytes -= (size_t)result;
+    if (conn->output_bytes == 0)
+        advance(conn);
+    return true;
+}

@@ -1,0 +1,61 @@
+/*
+ * A connection is a state machine that wants exactly one thing. The model does that I/O, however
+ * it likes, and reports the result. While a reply is unsent the connection does not want to read,
+ * and that is all there is to back-pressure.
+ */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Every model reads at most this much at once. */
+enum { CONN_READ_BYTES = 4096 };
+
+enum conn_want {
+    CONN_CLOSE,
+    CONN_READ,
+    CONN_WRITE,
+    CONN_BLOCK, /* only after conn_defer_blocking */
+};
+
+struct conn {
+    int fd;
+    enum conn_want want;
+    const char *output; /* with CONN_WRITE: what to send. It stays put until conn_sent */
+    size_t output_bytes;
+    struct exchange *exchange; /* private; NULL while idle, so an idle connection is 32 bytes */
+};
+
+/* A system call's result in the form that io_uring uses: a count, or a negative errno. */
+static inline ssize_t or_errno(ssize_t result)
+{
+    return result < 0 ? -errno : result;
+}
+
+void conn_init(size_t descriptor_limit);
+
+struct conn *conn_open(int fd);
+struct conn *conn_of(int fd);
+
+/* Report the result of a read or a write. Both return false if it was -EAGAIN. */
+bool conn_received(struct conn *conn, const char *input, ssize_t result);
+bool conn_sent(struct conn *conn, ssize_t result);
+
+/* Closes the descriptor, which also takes it out of any epoll instance. */
+void conn_close(struct conn *conn);
+
+/* The same, for a library that closes the descriptor itself. */
+void conn_forget(struct conn *conn);
+
+/*
+ * /sleep and /spin normally block inside conn_received or conn_sent. After conn_defer_blocking the
+ * connection wants CONN_BLOCK instead, and the model calls conn_block, on any thread, and then
+ * conn_resume. If conn_sleep_ns is above 0, waiting that long will do in place of conn_block.
+ */
+void conn_defer_blocking(void);
+void conn_block(const struct conn *conn);
+uint64_t conn_sleep_ns(const struct conn *conn);
+void conn_resume(struct conn *conn);

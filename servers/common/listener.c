@@ -1,0 +1,125 @@
+#include "servers/common/listener.h"
+
+#include "os/address.h"
+#include "os/clock.h"
+#include "servers/common/server.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <netinet/tcp.h>
+#include <pthread.h>
+#include <string.h>
+
+static struct address address;
+
+/* Held in reserve, so that a full table still has room to accept a client and close it. */
+static int spare = -1;
+static pthread_mutex_t spare_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void listener_set_address(const char *text)
+{
+    const char *colon = strrchr(text, ':');
+    char host[256], *end = NULL;
+    unsigned long port = colon && colon[1] ? strtoul(colon + 1, &end, 10) : ULONG_MAX;
+    int brackets = colon && text[0] == '[' && colon[-1] == ']';
+    if (port > 65535 || *end || colon == text || (!brackets && strchr(text, ':') != colon))
+        errx(EXIT_USAGE,
+             "--listen cannot be '%s'. Give HOST:PORT, as in 127.0.0.1:8080 or [::1]:0.", text);
+    snprintf(host, sizeof host, "%.*s", (int)(colon - text) - 2 * brackets, text + brackets);
+
+    struct addrinfo *found = address_resolve(host, (uint16_t)port);
+    memcpy(&address.storage, found->ai_addr, found->ai_addrlen);
+    address.length = found->ai_addrlen;
+    freeaddrinfo(found);
+}
+
+static void enable(int fd, int level, int option)
+{
+    server_must(setsockopt(fd, level, option, &(int){1}, sizeof(int)), "setsockopt");
+}
+
+static int open_socket(int flags, bool reuse_port)
+{
+    bool first = spare < 0;
+    int fd = server_must(socket(address.storage.ss_family, SOCK_STREAM | flags, 0), "socket");
+    enable(fd, SOL_SOCKET, SO_REUSEADDR);
+    enable(fd, IPPROTO_TCP, TCP_NODELAY); /* accepted sockets inherit it */
+    /* The first socket binds without SO_REUSEPORT, so that it cannot join another server's port. */
+    if (reuse_port && !first)
+        enable(fd, SOL_SOCKET, SO_REUSEPORT);
+    if (bind(fd, (struct sockaddr *)&address.storage, address.length) < 0) {
+        const char *cause = strerror(errno);
+        errx(EXIT_USAGE, "cannot listen on %s: %s. Choose another with --listen; port 0 is any.",
+             address_format(&address).text, cause);
+    }
+    if (reuse_port)
+        enable(fd, SOL_SOCKET, SO_REUSEPORT);
+    server_must(listen(fd, INT_MAX), "listen"); /* the kernel lowers it to net.core.somaxconn */
+    server_must(getsockname(fd, (struct sockaddr *)&address.storage, &address.length),
+                "getsockname");
+    if (first)
+        spare = server_must(open("/dev/null", O_RDONLY), "open /dev/null");
+    return fd;
+}
+
+int listener_open(int flags)
+{
+    return open_socket(flags, false);
+}
+
+int listener_open_reuseport(void)
+{
+    return open_socket(SOCK_NONBLOCK, true);
+}
+
+void listener_announce(void)
+{
+    printf("listening on %s\n", address_format(&address).text);
+    fflush(stdout);
+}
+
+void listener_refuse(int fd, const char *call, int error)
+{
+    if (counters_add(COUNT_REFUSED, 1) == 0)
+        warnx("turning clients away: %s: %s. /stats counts them as refused.", call,
+              strerror(error));
+    close(fd);
+}
+
+/* Left in the queue, a client would keep the listener ready, and the loop would spin on it. */
+static int accept_with_spare(int listener, int flags)
+{
+    pthread_mutex_lock(&spare_lock);
+    close(spare);
+    int fd = accept4(listener, NULL, NULL, flags);
+    int error = errno;
+    spare = open("/dev/null", O_RDONLY);
+    if (fd >= 0 && spare < 0) { /* still full; otherwise somebody left while we waited */
+        listener_refuse(fd, "accept", EMFILE);
+        spare = open("/dev/null", O_RDONLY);
+        fd = -1;
+        error = ECONNABORTED;
+    }
+    pthread_mutex_unlock(&spare_lock);
+    return fd < 0 ? -error : fd;
+}
+
+int listener_accept(int listener, int flags)
+{
+    for (;;) {
+        int result = (int)or_errno(accept4(listener, NULL, NULL, flags));
+        if (result == -EMFILE)
+            result = accept_with_spare(listener, flags);
+        if (result >= server_descriptor_limit) /* the limit was raised from outside */
+            listener_refuse(result, "accept", EMFILE);
+        else if (result >= 0)
+            return result;
+        if (result == -EMFILE || result == -ENFILE || result == -ENOMEM || result == -ENOBUFS) {
+            nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL); /* only time can help */
+            if (fcntl(listener, F_GETFL) & O_NONBLOCK)
+                return -1;
+        }
+        if (result == -EAGAIN)
+            return -1;
+    }
+}

@@ -1,0 +1,23 @@
+/* The listening socket, with the same options and backlog for every model. */
+#pragma once
+
+/* Takes "HOST:PORT" or "[IPV6]:PORT", or exits with one line. */
+void listener_set_address(const char *text);
+
+/* Binds and listens, or exits. `flags` is SOCK_NONBLOCK or 0. */
+int listener_open(int flags);
+
+/* A non-blocking listener that shares its port with those of earlier calls (SO_REUSEPORT). */
+int listener_open_reuseport(void);
+
+/* Prints "listening on HOST:PORT". Call it when the model's set-up is done. */
+void listener_announce(void);
+
+/*
+ * accept4 that survives running out of descriptors: it turns away the clients that do not fit.
+ * Returns -1 when a non-blocking listener has no one waiting; a blocking one waits instead.
+ */
+int listener_accept(int listener, int flags);
+
+/* Closes a client that cannot be served, and counts it. Only the first is logged. */
+void listener_refuse(int fd, const char *call, int error);

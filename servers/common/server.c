@@ -1,0 +1,112 @@
+#include "servers/common/server.h"
+
+#include "cli/quantity.h"
+#include "protocol/pattern.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+enum { OPTION_MODEL = 256, MOST_COUNT = 100000, LEAST_SIZE = 16 << 10, MOST_SIZE = 1 << 30 };
+
+int server_descriptor_limit;
+
+static _Noreturn void help(const struct server_model *model)
+{
+    const char *program = program_invocation_short_name;
+    printf("Usage: %s [OPTIONS]\n%s\n\nOptions:\n"
+           "  -l, --listen HOST:PORT  default 127.0.0.1:8080; port 0 picks a free one\n",
+           program, model->summary);
+    for (const struct server_option *option = model->options; option->name; option++)
+        printf("      --%s %s\n%26s%s\n", option->name, option->takes, "", option->help);
+    printf("  -h, --help              show this help\n"
+           "      --version           show the version\n\n"
+           "Routes:\n"
+           "  /          64 bytes\n"
+           "  /bytes/N   N bytes of a pattern, up to 16 MiB\n"
+           "  /sleep/MS  blocks the thread that handles it, up to 10 s\n"
+           "  /spin/US   burns that much CPU, up to 10 s\n"
+           "  /stats     counters, as JSON\n\n"
+           "Examples:\n"
+           "  %s --listen 127.0.0.1:9000\n"
+           "  %s --listen '[::1]:0'\n",
+           program, program);
+    exit(EXIT_SUCCESS);
+}
+
+static size_t option_value(const struct server_option *option, const char *text)
+{
+    if (strcmp(option->takes, "N") == 0)
+        return usage_count(option->name, text, 1, MOST_COUNT);
+    if (strcmp(option->takes, "SIZE") != 0)
+        return (size_t)usage_choice(option->name, text, option->takes);
+    uint64_t bytes;
+    if (!quantity_bytes(text, &bytes) || bytes < LEAST_SIZE || bytes > MOST_SIZE)
+        errx(EXIT_USAGE, "--%s cannot be '%s'. Give a size from 16K to 1G.", option->name, text);
+    return bytes;
+}
+
+static void read_options(int argc, char **argv, const struct server_model *model)
+{
+    struct option options[8] = {{"listen", required_argument, NULL, 'l'},
+                                {"help", no_argument, NULL, 'h'},
+                                {"version", no_argument, NULL, 'V'}};
+    for (int i = 0; model->options[i].name; i++)
+        options[3 + i] =
+            (struct option){model->options[i].name, required_argument, NULL, OPTION_MODEL + i};
+
+    const char *address = "127.0.0.1:8080";
+    for (int option; (option = usage_next_option(argc, argv, ":l:h", options)) != -1;) {
+        if (option == 'l') {
+            address = optarg;
+        } else if (option == 'h') {
+            help(model);
+        } else if (option == 'V') {
+            usage_version();
+        } else {
+            const struct server_option *own = &model->options[option - OPTION_MODEL];
+            *own->value = option_value(own, optarg);
+        }
+    }
+    if (optind < argc)
+        errx(EXIT_USAGE, "unexpected '%s'. Give the address as --listen HOST:PORT.", argv[optind]);
+    listener_set_address(address);
+}
+
+/* A server has nothing to save, so it can stop anywhere, and no loop needs a flag to poll. */
+static void stop(int number)
+{
+    (void)number;
+    _exit(EXIT_SUCCESS);
+}
+
+void server_start(int argc, char **argv, const struct server_model *model)
+{
+    read_options(argc, argv, model);
+    signal(SIGINT, stop);
+    signal(SIGTERM, stop);
+    signal(SIGPIPE, SIG_IGN);      /* a write to a reset connection fails with EPIPE instead */
+    prctl(PR_SET_TIMERSLACK, 1UL); /* or each /sleep may last 50 us longer than it says */
+    server_descriptor_limit = descriptors_raise_limit();
+    counters_init();
+    conn_init((size_t)server_descriptor_limit);
+    pattern_at(0); /* build the table now, not inside somebody's request */
+}
+
+pid_t server_fork(void)
+{
+    pid_t parent = getpid();
+    counters_span_processes(parent);
+    pid_t child = fork();
+    /* The parent may have died before prctl took effect. */
+    if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent))
+        _exit(EXIT_FAILURE);
+    return child;
+}
+
+int server_must(int result, const char *call)
+{
+    if (result < 0)
+        err(EXIT_FAILURE, "%s", call);
+    return result;
+}

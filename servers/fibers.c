@@ -1,0 +1,145 @@
+/*
+ * Fibers: a blocking-style handler for each connection, on a small stack, over one epoll loop.
+ * Virtual threads and goroutines work this way.
+ *
+ * The kernel remembers  every watched socket, and one thread. The stacks are our own memory.
+ * A wake-up costs       what edge-triggered epoll's does, and a switch to the fiber and back. The C
+ *                       library's swapcontext makes a system call each time, for the signal mask;
+ *                       a runtime with its own switch does not.
+ * It breaks             when a fiber computes, or blocks in a call that does not know how to park.
+ */
+#include "os/clock.h"
+#include "servers/common/server.h"
+
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/timerfd.h>
+#include <ucontext.h>
+
+static size_t stack_bytes = 64 << 10;
+
+static const struct server_model model = {
+    "Blocking-style handlers on small stacks over epoll, as virtual threads are.",
+    {{"stack", "SIZE", "each fiber's stack; default 64K", &stack_bytes}},
+};
+
+enum { TURN_BUDGET = 16 }; /* reads and writes, so that one peer cannot keep the loop */
+
+static struct fiber {
+    ucontext_t context;
+    char *stack; /* kept for the next connection that gets this descriptor */
+} * fibers;
+static ucontext_t loop;
+static int epoll;
+
+static void switch_to(ucontext_t *next, ucontext_t *current)
+{
+    counters_add(COUNT_SYSCALLS, 1); /* rt_sigprocmask */
+    swapcontext(current, next);
+}
+
+static void park(int fd)
+{
+    switch_to(&loop, &fibers[fd].context);
+}
+
+/* An edge on `source` will resume the fiber of connection `fd`. */
+static int watch(int operation, int source, int fd)
+{
+    struct epoll_event event = {.events = EPOLLIN | EPOLLOUT | EPOLLET, .data.fd = fd};
+    return epoll_ctl(epoll, operation, source, &event);
+}
+
+/* /sleep parks this fiber alone. /spin cannot, nor can a sleep with no descriptor for its timer. */
+static void block(struct conn *conn)
+{
+    struct itimerspec after = {.it_value = clock_timespec(conn_sleep_ns(conn))};
+    int timer = conn_sleep_ns(conn) ? timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK) : -1;
+    if (timer >= 0 && timerfd_settime(timer, 0, &after, NULL) == 0 &&
+        watch(EPOLL_CTL_ADD, timer, conn->fd) == 0) {
+        for (uint64_t ticks; read(timer, &ticks, sizeof ticks) < 0;)
+            park(conn->fd);
+    } else {
+        conn_block(conn);
+    }
+    if (timer >= 0)
+        close(timer);
+    conn_resume(conn);
+}
+
+/* As in threads.c, except that where a thread would sleep in the kernel, the fiber parks. */
+static void serve(int fd)
+{
+    static char input[CONN_READ_BYTES]; /* shared: no fiber parks between reading and parsing */
+    struct conn *conn = conn_open(fd);
+    for (int budget = TURN_BUDGET; conn->want != CONN_CLOSE;) {
+        bool more = true;
+        if (conn->want == CONN_READ)
+            more = conn_received(conn, input, or_errno(recv(fd, input, sizeof input, 0)));
+        else if (conn->want == CONN_WRITE)
+            more = conn_sent(conn, or_errno(send(fd, conn->output, conn->output_bytes, 0)));
+        else
+            block(conn);
+
+        if (more && --budget > 0)
+            continue;
+        if (more) /* out of budget: MOD makes a fresh edge, at the back of the ready list */
+            watch(EPOLL_CTL_MOD, fd, fd);
+        park(fd);
+        budget = TURN_BUDGET;
+    }
+    conn_close(conn);
+}
+
+static char *map_stack(void)
+{
+    size_t guard = (size_t)getpagesize(); /* an overflow faults here, not in a neighbour's stack */
+    char *low = mmap(NULL, guard + stack_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (low == MAP_FAILED)
+        return NULL;
+    if (mprotect(low + guard, stack_bytes, PROT_READ | PROT_WRITE) == 0)
+        return low + guard;
+    munmap(low, guard + stack_bytes);
+    return NULL;
+}
+
+static void spawn(int fd)
+{
+    struct fiber *fiber = &fibers[fd];
+    if (!fiber->stack)
+        fiber->stack = map_stack();
+    if (!fiber->stack || watch(EPOLL_CTL_ADD, fd, fd) < 0) {
+        listener_refuse(fd, "starting a fiber", errno);
+        return;
+    }
+    getcontext(&fiber->context);
+    fiber->context.uc_stack = (stack_t){.ss_sp = fiber->stack, .ss_size = stack_bytes};
+    fiber->context.uc_link = &loop; /* where it goes when serve returns */
+    makecontext(&fiber->context, (void (*)(void))serve, 1, fd);
+    switch_to(&fiber->context, &loop);
+}
+
+int main(int argc, char **argv)
+{
+    server_start(argc, argv, &model);
+    conn_defer_blocking();
+    fibers = descriptors_table(server_descriptor_limit, sizeof *fibers);
+    epoll = server_must(epoll_create1(0), "epoll_create1");
+    int listener = listener_open(SOCK_NONBLOCK);
+    struct epoll_event clients = {.events = EPOLLIN, .data.fd = listener};
+    server_must(epoll_ctl(epoll, EPOLL_CTL_ADD, listener, &clients), "epoll_ctl");
+    listener_announce();
+
+    for (;;) {
+        struct epoll_event events[SERVER_BATCH];
+        int ready = epoll_wait(epoll, events, SERVER_BATCH, -1);
+        for (int i = 0; i < ready; i++) {
+            int fd = events[i].data.fd;
+            if (fd == listener)
+                while ((fd = listener_accept(listener, SOCK_NONBLOCK)) >= 0)
+                    spawn(fd);
+            else if (conn_of(fd)->want != CONN_CLOSE) /* its timer's event may have ended it */
+                switch_to(&fibers[fd].context, &loop);
+        }
+    }
+}

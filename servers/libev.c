@@ -1,0 +1,70 @@
+/*
+ * libev: the loop belongs to a library, which calls us back.
+ *
+ * The kernel remembers  whatever the chosen backend makes it: select, poll or level-triggered
+ * epoll. A wake-up costs       what that backend costs, and a little bookkeeping. It breaks where
+ * the backend does, and when a callback blocks.
+ */
+#include "servers/common/server.h"
+
+#include <ev.h>
+
+static const unsigned backends[] = {EVBACKEND_SELECT, EVBACKEND_POLL, EVBACKEND_EPOLL};
+static size_t backend = 2;
+
+static const struct server_model model = {
+    "Callbacks from libev, on select, poll or epoll.",
+    {{"backend", "select|poll|epoll", "the call that libev waits in; default epoll", &backend}},
+};
+
+static ev_io *watchers; /* indexed by descriptor */
+
+static void serve(struct ev_loop *loop, ev_io *watcher, int events);
+
+static void watch(struct ev_loop *loop, int fd, enum conn_want want)
+{
+    ev_io_init(&watchers[fd], serve, fd, want == CONN_READ ? EV_READ : EV_WRITE);
+    ev_io_start(loop, &watchers[fd]);
+}
+
+static void accept_clients(struct ev_loop *loop, ev_io *listener, int events)
+{
+    (void)events;
+    for (int fd; (fd = listener_accept(listener->fd, SOCK_NONBLOCK)) >= 0;)
+        watch(loop, fd, conn_open(fd)->want);
+}
+
+static void serve(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    struct conn *conn = conn_of(watcher->fd);
+    enum conn_want watched = conn->want;
+    char input[CONN_READ_BYTES];
+    if (conn->want == CONN_READ)
+        conn_received(conn, input, or_errno(recv(conn->fd, input, sizeof input, 0)));
+    if (conn->want == CONN_WRITE) /* there is nearly always room, so try before asking */
+        conn_sent(conn, or_errno(send(conn->fd, conn->output, conn->output_bytes, 0)));
+
+    if (conn->want == CONN_CLOSE || events & EV_ERROR) {
+        ev_io_stop(loop, watcher);
+        conn_close(conn);
+    } else if (conn->want != watched) {
+        ev_io_stop(loop, watcher);
+        watch(loop, conn->fd, conn->want);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    server_start(argc, argv, &model);
+    watchers = descriptors_table(server_descriptor_limit, sizeof *watchers);
+    /* Without EVFLAG_NOENV, LIBEV_FLAGS in the environment would overrule --backend. */
+    struct ev_loop *loop = ev_loop_new(backends[backend] | EVFLAG_NOENV);
+    if (!loop)
+        errx(EXIT_UNSUPPORTED, "this libev cannot use that backend. Choose another --backend.");
+    ev_io clients;
+    ev_io_init(&clients, accept_clients, listener_open(SOCK_NONBLOCK), EV_READ);
+    ev_io_start(loop, &clients);
+    listener_announce();
+
+    ev_run(loop, 0);
+}

@@ -1,0 +1,92 @@
+/*
+ * libuv, the loop under Node.js: the library also does the reads and writes, and reports results.
+ *
+ * The kernel remembers  every watched socket: underneath is level-triggered epoll.
+ * A wake-up costs       what epoll's does. The interface looks like completion, and on Windows it
+ * is. It breaks             when a callback blocks.
+ */
+#include "servers/common/server.h"
+
+#include <uv.h>
+
+static const struct server_model model = {"Stream callbacks from libuv, the loop under Node.js."};
+
+static void proceed(uv_stream_t *stream);
+
+static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+{
+    (void)handle, (void)suggested;
+    static char input[CONN_READ_BYTES]; /* one will do: each read is reported before the next */
+    *buffer = uv_buf_init(input, sizeof input);
+}
+
+static void received(uv_stream_t *stream, ssize_t result, const uv_buf_t *buffer)
+{
+    if (result != 0) { /* in libuv 0 is EAGAIN, and the end of the file is a negative code */
+        conn_received(stream->data, buffer->base, result);
+        proceed(stream);
+    }
+}
+
+static void sent(uv_write_t *request, int error)
+{
+    uv_stream_t *stream = request->handle;
+    struct conn *conn = stream->data;
+    free(request);
+    conn_sent(conn, error ? error : (ssize_t)conn->output_bytes);
+    proceed(stream);
+}
+
+static void closed(uv_handle_t *handle)
+{
+    free(handle);
+}
+
+static void proceed(uv_stream_t *stream)
+{
+    struct conn *conn = stream->data;
+    if (conn->want == CONN_WRITE) { /* there is nearly always room, so try before queueing */
+        uv_buf_t output = uv_buf_init((char *)conn->output, conn->output_bytes);
+        conn_sent(conn, uv_try_write(stream, &output, 1));
+    }
+    if (conn->want == CONN_WRITE) {
+        uv_read_stop(stream); /* back-pressure: libuv would go on reading for ever */
+        uv_buf_t output = uv_buf_init((char *)conn->output, conn->output_bytes);
+        uv_write_t *request = malloc(sizeof *request);
+        if (request && uv_write(request, stream, &output, 1, sent) == 0)
+            return;
+        free(request);
+    } else if (conn->want == CONN_READ) {
+        uv_read_start(stream, lend_buffer, received); /* does nothing if it is reading already */
+        return;
+    }
+    conn_forget(conn);
+    uv_close((uv_handle_t *)stream, closed);
+}
+
+static void accept_client(uv_stream_t *listener, int error)
+{
+    if (error)
+        return;
+    uv_tcp_t *client = malloc(sizeof *client);
+    uv_os_fd_t fd;
+    if (!client || uv_tcp_init(listener->loop, client) ||
+        uv_accept(listener, (uv_stream_t *)client) || uv_fileno((uv_handle_t *)client, &fd))
+        errx(EXIT_FAILURE, "libuv cannot take the client that it has just accepted");
+    client->data = conn_open(fd);
+    proceed((uv_stream_t *)client);
+}
+
+int main(int argc, char **argv)
+{
+    server_start(argc, argv, &model);
+    uv_loop_t *loop = uv_default_loop();
+    uv_tcp_t listener;
+    if (!loop || uv_tcp_init(loop, &listener) ||
+        uv_tcp_open(&listener, listener_open(SOCK_NONBLOCK)) ||
+        uv_listen((uv_stream_t *)&listener, INT_MAX, accept_client))
+        errx(EXIT_FAILURE, "libuv cannot take over the listener");
+    listener_announce();
+
+    return uv_run(loop, UV_RUN_DEFAULT);
+}

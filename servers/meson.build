@@ -1,0 +1,44 @@
+# conn.c and what it needs; the unit tests and the fuzzer drive it without a socket.
+conn = declare_dependency(
+  dependencies: [protocol, os, threads],
+  link_with: static_library('conn', 'common/conn.c', 'common/counters.c', 'common/exchange.c',
+    include_directories: root))
+
+# Linked whole, because syscalls.c stands in for functions that only libev or libuv may call.
+common = declare_dependency(
+  dependencies: [conn, cli, libdl],
+  link_args: '-Wl,-z,now', # no symbol look-up on a small stack, or once in every forked child
+  link_whole: static_library('common', 'common/listener.c', 'common/server.c', 'common/syscalls.c',
+    include_directories: root))
+
+# One line a model: its name, and the libraries that it needs. The source is NAME.c, with _ for -.
+models = {
+  'fork': [],
+  'threads': [],
+  'pool': [],
+  'scan': [],
+  'select-1024': [],
+  'select': [],
+  'poll': [],
+  'epoll-lt': [],
+  'epoll-et': [],
+  'libev': [libev],
+  'libuv': [libuv],
+  'uring': [liburing],
+  'offload': [],
+  'workers': [],
+  'fibers': [],
+}
+
+model_names = []
+foreach name, libraries : models
+  model_names += name
+  buildable = true
+  foreach library : libraries
+    buildable = buildable and library.found()
+  endforeach
+  if buildable
+    programs += {'c10k-' + name: executable('c10k-' + name, name.underscorify() + '.c',
+      dependencies: [common] + libraries, install: true)}
+  endif
+endforeach

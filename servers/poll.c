@@ -1,0 +1,66 @@
+/*
+ * poll, with an array that is kept between turns.
+ *
+ * The kernel remembers  nothing between calls.
+ * A wake-up costs       a look at every watched descriptor, in the kernel and again here. To sleep,
+ *                       the kernel joins every socket's wait queue, and leaves them all on waking.
+ * It breaks             with many idle connections: each request pays for all of them.
+ */
+#include "servers/common/server.h"
+
+#include <poll.h>
+
+static const struct server_model model = {"One loop that hands poll an array of every socket."};
+
+static struct pollfd *watched;
+static nfds_t watched_count;
+
+static void watch(nfds_t slot, int fd, enum conn_want want)
+{
+    watched[slot] = (struct pollfd){.fd = fd, .events = want == CONN_READ ? POLLIN : POLLOUT};
+}
+
+static void accept_clients(int listener)
+{
+    for (int fd; (fd = listener_accept(listener, SOCK_NONBLOCK)) >= 0;)
+        watch(watched_count++, fd, conn_open(fd)->want);
+}
+
+static void serve(struct conn *conn, nfds_t slot)
+{
+    char input[CONN_READ_BYTES];
+    if (conn->want == CONN_READ)
+        conn_received(conn, input, or_errno(recv(conn->fd, input, sizeof input, 0)));
+    if (conn->want == CONN_WRITE) /* there is nearly always room, so try before asking */
+        conn_sent(conn, or_errno(send(conn->fd, conn->output, conn->output_bytes, 0)));
+
+    if (conn->want == CONN_CLOSE) {
+        watched[slot] = watched[--watched_count]; /* the last entry fills the hole */
+        conn_close(conn);
+    } else {
+        watch(slot, conn->fd, conn->want);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    server_start(argc, argv, &model);
+    watched = descriptors_table(server_descriptor_limit, sizeof *watched);
+    int listener = listener_open(SOCK_NONBLOCK);
+    watch(watched_count++, listener, CONN_READ);
+    listener_announce();
+
+    for (;;) {
+        int ready = poll(watched, watched_count, -1);
+        /* Backwards, so that the entry that fills a hole has had its turn already. */
+        for (nfds_t slot = watched_count - 1; ready > 0; slot--) {
+            if (!watched[slot].revents)
+                continue;
+            ready--;
+            if (watched[slot].fd == listener)
+                accept_clients(listener);
+            else
+                serve(conn_of(watched[slot].fd), slot);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+/*
+ * A thread per connection, with blocking I/O.
+ *
+ * The kernel remembers  one sleeping thread for each socket, with its stack.
+ * A wake-up costs       a context switch to that thread. Idle threads cost no CPU.
+ * It breaks             on memory and on limits: each thread takes a user stack, a kernel stack,
+ *                       page tables, two mappings and a task id.
+ */
+#include "servers/common/server.h"
+
+#include <pthread.h>
+
+static size_t stack_bytes;
+
+static const struct server_model model = {
+    "A thread per connection, with blocking I/O.",
+    {{"stack", "SIZE", "each thread's stack, such as 64K; default ulimit -s", &stack_bytes}},
+};
+
+static void *serve(void *argument)
+{
+    int fd = (int)(intptr_t)argument;
+    struct conn *conn = conn_open(fd);
+    char input[CONN_READ_BYTES];
+    while (conn->want != CONN_CLOSE) {
+        if (conn->want == CONN_READ) {
+            ssize_t received = or_errno(recv(fd, input, sizeof input, 0)); /* sleeps here */
+            counters_wakeup(1);
+            conn_received(conn, input, received);
+        } else {
+            conn_sent(conn, or_errno(send(fd, conn->output, conn->output_bytes, 0)));
+        }
+    }
+    conn_close(conn);
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    server_start(argc, argv, &model);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    if (stack_bytes && pthread_attr_setstacksize(&attributes, stack_bytes) != 0)
+        errx(EXIT_USAGE, "--stack is below this system's minimum. Give a larger size.");
+    int listener = listener_open(0);
+    listener_announce();
+
+    for (;;) {
+        int fd = listener_accept(listener, 0);
+        pthread_t thread;
+        /* By value: the next accept would overwrite an fd that was passed by address. */
+        int error = pthread_create(&thread, &attributes, serve, (void *)(intptr_t)fd);
+        if (error)
+            listener_refuse(fd, "pthread_create", error);
+    }
+}
