@@ -1,0 +1,10 @@
+# Everything but main, so that the unit tests can link it.
+loadgen = declare_dependency(
+  dependencies: [cli, os, protocol, jansson, libm],
+  link_with: static_library('loadgen',
+    'client.c', 'drive.c', 'export.c', 'histogram.c', 'memory.c', 'message.c', 'noise.c',
+    'observe.c', 'options.c', 'preflight.c', 'progress.c', 'prove.c', 'record.c', 'schedule.c',
+    'summary.c', 'trial.c', 'verdict.c', 'wire.c',
+    include_directories: root, dependencies: jansson))
+
+programs += {'c10k-load': executable('c10k-load', 'main.c', dependencies: loadgen, install: true)}

@@ -1,0 +1,7 @@
+/* A record, for people. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+void summary_print(FILE *stream, const json_t *record);
