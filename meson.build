@@ -26,3 +26,15 @@ subdir('os')
 subdir('protocol')
 subdir('servers')
 subdir('loadgen')
+subdir('leash')
+subdir('scripts')
+
+programs += {'c10k': configure_file(input: 'scripts/launcher.py.in', output: 'c10k',
+  configuration: launcher + {
+    'DATA': meson.project_source_root(),
+    'PROGRAMS': 'servers:loadgen:conformance:microbench:leash'})}
+
+install_subdir('experiments', install_dir: datadir)
+install_subdir('plots', install_dir: datadir, exclude_directories: 'reference')
+install_subdir('servers/real', install_dir: datadir / 'servers')
+install_data('servers/models.ini', install_dir: datadir / 'servers')

@@ -1,0 +1,97 @@
+"""The command line of c10k."""
+import argparse
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from . import commands, launch, layout
+from .errors import Refusal
+from .quantities import printable
+
+EXAMPLES = {
+    "run": ["run --quick", "run --models poll,epoll-lt --connections 100,10k",
+            "run --server 'mine=./server --port {port}'", "run my.ini --out results/mine --resume"],
+    "report": ["report results/reference/idle"],
+    "list": ["list"],
+    "serve": ["serve epoll-lt", "serve libev --backend poll --listen 127.0.0.1:9000"],
+    "doctor": ["doctor --connections 50k"],
+    "calibrate": ["calibrate"],
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Refusal(f"{message}. See {self.prog} --help.")
+
+
+def examples(lines: list[str]) -> str:
+    return "Examples:\n" + "\n".join(f"  c10k {line}" for line in lines)
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--quick", action="store_true", help="fewer points, and one repeat")
+    add("--models", metavar="A,B", help="only these servers; c10k list names them")
+    add("--server", action="append", default=[], metavar="NAME=COMMAND",
+        help="add your own server; {port} in the command is where it must listen")
+    add("--connections", metavar="N,M", help="connection counts, such as 100,1k,10k")
+    add("--repeats", metavar="N", help="trials for each point")
+    add("--duration", metavar="T", help="each trial's window, such as 500ms or 2s")
+    add("--out", type=Path, metavar="DIR", help="default: a new folder under results/")
+    add("--resume", action="store_true", help="run only the trials that DIR lacks")
+    add("--dry-run", action="store_true", help="check everything and list the trials")
+
+
+def make_parser() -> Parser:
+    parser = Parser(prog="c10k", description="A laboratory for the C10K problem.",
+                    epilog=examples([lines[0] for lines in EXAMPLES.values()]),
+                    formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--version", action="version", version=f"c10k {layout.version}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, action: Callable[[argparse.Namespace], int],
+                about: str) -> argparse.ArgumentParser:
+        sub = subparsers.add_parser(name, help=about, description=f"{about.capitalize()}.",
+                                    epilog=examples(EXAMPLES[name]), allow_abbrev=False,
+                                    formatter_class=argparse.RawDescriptionHelpFormatter)
+        sub.set_defaults(action=action)
+        return sub
+
+    run = command("run", commands.run, "measure, then write figures and a report")
+    run.add_argument("experiments", nargs="*", metavar="EXPERIMENT",
+                     help="a built-in name or an INI file; default idle")
+    add_run_options(run)
+    command("report", commands.redraw, "redraw a run's summary, figures and report").add_argument(
+        "folder", type=Path, metavar="DIR", help="a run's folder, or a folder of them")
+    command("list", commands.list_all, "name the models and the experiments")
+    serve = command("serve", commands.serve, "run one server")
+    serve.add_argument("model", metavar="MODEL")
+    serve.add_argument("options", nargs=argparse.REMAINDER, help="passed on to the server")
+    command("doctor", commands.examine, "show this machine's limits and noise").add_argument(
+        "--connections", metavar="N", default="10k", help="the count that remedies should allow")
+    command("calibrate", commands.test_instrument, "test the instrument on known effects")
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        arguments, rest = make_parser().parse_known_args(argv, argparse.Namespace(argv=argv))
+        if rest and ("experiments" not in arguments or any(word[:1] == "-" for word in rest)):
+            raise Refusal(f"unknown argument {rest[0]}. See c10k {argv[0]} --help.")
+        if rest:  # argparse takes only the first run of positional arguments
+            arguments.experiments += rest
+        return int(arguments.action(arguments))
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        status, message = 1, f"{error.filename or 'cannot go on'}: {error.strerror}."
+    except launch.NotServing as error:
+        status, message = 1, error.reason
+    except Refusal as error:
+        status, message = 2, str(error)
+    print(f"c10k: {printable(message)}", file=sys.stderr)
+    return status

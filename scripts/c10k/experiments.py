@@ -1,0 +1,199 @@
+"""Experiment files: what to measure. docs/experiments.md describes the keys."""
+import dataclasses
+import itertools
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import ini, layout, quantities, servers
+from .errors import Refusal
+from .measures import MEASURES, SWEEPS
+
+MOST_TRIALS = 10_000
+DEFAULTS = {
+    "title": "", "models": "", "connections": "100", "active": "all", "rate": "closed",
+    "bytes": "64", "pipeline": "1", "path": "", "new_connection": "no", "arrivals": "poisson",
+    "duration": "1s", "warmup": "150ms", "timeout": "2s", "repeats": "3",
+    "figures": "cpu_percent, cpu_us_per_request, p50_us, p99_us",
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    connections: int
+    active: int
+    rate: float  # 0 is a closed loop
+    bytes: int
+    pipeline: int
+
+
+@dataclass
+class Experiment:
+    name: str
+    title: str
+    servers: list[servers.Server]
+    sweep: str
+    points: list[Point]
+    path: str
+    new_connection: bool
+    arrivals: str
+    duration_s: float
+    warmup_s: float
+    timeout_s: float
+    repeats: int
+    figures: list[str]
+
+    def as_json(self) -> dict[str, Any]:
+        described = dataclasses.asdict(self)
+        described["servers"] = [{key: value for key, value in server.items()
+                                 if value and key != "folder"} for server in described["servers"]]
+        return described
+
+
+@dataclass
+class Overrides:
+    """What the command line says, which outranks the file."""
+    values: ini.Section = dataclasses.field(default_factory=ini.Section)
+    own_servers: list[servers.Server] = dataclasses.field(default_factory=list)
+    quick: bool = False
+
+
+def built_in() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(layout.DATA.glob("experiments/*.ini"))}
+
+
+def read_active(text: str) -> Callable[[int], int]:
+    """The active count for a given total. A sweep's small totals cap it."""
+    if text.lower() == "all" or text.endswith("%"):
+        share = 100 if text.lower() == "all" else quantities.percent(text)
+        return lambda total: max(1, int(total * share / 100 + 0.5))
+    active = quantities.count(text, 1, 10**7)
+    return lambda total: min(active, total)
+
+
+def read_rate(text: str) -> float:
+    if text.lower() == "closed":
+        return 0
+    return quantities.within(quantities.parse(text, quantities.COUNT, "500, 10k or closed"),
+                             0.001, 1e9, text)
+
+
+SETTINGS: dict[str, Callable[[str], Any]] = {
+    "connections": lambda text: quantities.count(text, 1, 10**7),
+    "active": read_active,
+    "rate": read_rate,
+    "bytes": lambda text: quantities.count(text, 0, 16 << 20, quantities.BYTES),
+    "pipeline": lambda text: quantities.count(text, 1, 1000),
+}
+
+
+def read_setting(section: ini.Section, key: str) -> list[Any]:
+    def parse(text: str) -> list[Any]:
+        items = quantities.numbers(text, commas_separate=section[key].origin.startswith("--"))
+        if not 1 <= len(items) <= 100:
+            raise ValueError("give from 1 to 100 values")
+        return [SETTINGS[key](item) for item in items]
+    return section.read(key, parse)
+
+
+def read_points(section: ini.Section) -> tuple[str, list[Point]]:
+    lists = {key: read_setting(section, key) for key in SWEEPS}
+    swept = [key for key, values in lists.items() if len(values) > 1] or ["connections"]
+    if len(swept) > 1:
+        raise Refusal(f"{section[swept[0]].origin}: {' and '.join(swept)} each have several "
+                      "values. An experiment sweeps one: give the others a single value.")
+    points = {Point(total, active(total), *rest)
+              for total, active, *rest in itertools.product(*lists.values())}
+    if any(getattr(point, swept[0]) == 0 for point in points):
+        raise Refusal(f"{section[swept[0]].origin}: a sweep is drawn on a log axis, which has no "
+                      "place for 0 or closed. Give it an experiment of its own.")
+    return swept[0], sorted(points, key=lambda point: getattr(point, swept[0]))
+
+
+def one_of(known: list[str]) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        name = ini.normal(text).replace("-", "_")
+        if name not in known:
+            raise ValueError(f"'{text}' is unknown. {ini.suggest(name, known)}")
+        return name
+    return parse
+
+
+def read_path(text: str) -> str:
+    if not re.fullmatch(r"(/[!-~]*)?", text):
+        raise ValueError(f"'{text}' is not a path like /sleep/10")
+    return text
+
+
+def read_servers(section: ini.Section, in_file: dict[str, servers.Server],
+                 overrides: Overrides) -> list[servers.Server]:
+    on_line = {ini.normal(server.name): server for server in overrides.own_servers}
+    own = in_file | on_line
+
+    def parse(text: str) -> list[servers.Server]:
+        if not quantities.words(text) and not own:
+            raise ValueError("name at least one model; c10k list shows them")
+        return [servers.find(name, own) for name in quantities.words(text)]
+    chosen = section.read("models", parse)
+    chosen += (on_line if "models" in overrides.values else own).values()
+    return list({server.name: server for server in chosen}.values())
+
+
+def build(path: Path, sections: dict[str, ini.Section], overrides: Overrides) -> Experiment:
+    section = ini.Section({key: ini.Value(text, f"{path}: [experiment] {key}")
+                           for key, text in DEFAULTS.items()})
+    quick = sections.get("quick", ini.Section(repeats=ini.Value("1", "--quick")))
+    for layer in (sections["experiment"], quick):
+        layer.allow(DEFAULTS)
+    section.update(sections["experiment"] | (quick if overrides.quick else {}) | overrides.values)
+    sweep, points = read_points(section)
+    experiment = Experiment(
+        path.stem, section.text("title") or path.stem,
+        read_servers(section, servers.from_sections(sections, path.parent), overrides),
+        sweep, points, section.read("path", read_path),
+        section.read("new_connection", servers.boolean),
+        section.read("arrivals", one_of(["poisson", "uniform"])),
+        section.read("duration", quantities.seconds),
+        section.read("warmup", lambda text: quantities.seconds(text, 0)),
+        section.read("timeout", quantities.seconds),
+        section.read("repeats", lambda text: quantities.count(text, 1, 100)),
+        section.read("figures", lambda text: list(dict.fromkeys(
+            map(one_of(list(MEASURES)), quantities.words(text) or [""])))))
+    if experiment.new_connection and any(point.pipeline > 1 for point in points):
+        raise Refusal(f"{section['pipeline'].origin}: new_connection sends one request a "
+                      "connection. Drop one of the two.")
+    if experiment.path and any(point.bytes != 64 for point in points):
+        raise Refusal(f"{section['bytes'].origin}: bytes chooses the path. Drop one of the two.")
+    return experiment
+
+
+def load_one(name: str, overrides: Overrides) -> list[Experiment]:
+    path = built_in().get(ini.normal(name), Path(name))
+    if not path.exists():
+        raise Refusal(f"'{name}' is neither a built-in experiment nor a file. "
+                      + ini.suggest(ini.normal(name), built_in()))
+    sections = ini.read(path)
+    if set(sections) == {"group"} and path in built_in().values():
+        return [part for word in sections["group"].read("parts", quantities.words)
+                for part in load_one(word, overrides)]
+    for title in sections:
+        if title not in ("experiment", "quick") and not title.startswith("server "):
+            raise Refusal(f"{path}: unknown section [{title}]. Use [experiment], [quick] or "
+                          "[server NAME].")
+    if "experiment" not in sections:
+        raise Refusal(f"{path} has no [experiment] section. Add one.")
+    return [build(path, sections, overrides)]
+
+
+def load(names: list[str], overrides: Overrides) -> list[Experiment]:
+    loaded: dict[str, Experiment] = {}
+    for experiment in (each for name in names for each in load_one(name, overrides)):
+        if loaded.setdefault(quantities.slug(experiment.name), experiment) != experiment:
+            raise Refusal(f"two experiments are both called {experiment.name}. Rename one file.")
+    trials = sum(len(each.servers) * len(each.points) * each.repeats for each in loaded.values())
+    if trials > MOST_TRIALS:
+        raise Refusal(f"that makes {trials:,} trials, and the limit is {MOST_TRIALS:,}. "
+                      "Ask for fewer models, values or repeats.")
+    return list(loaded.values())

@@ -1,0 +1,28 @@
+"""Where the programs and the data files are, in a build folder or an installation."""
+from pathlib import Path
+
+from .errors import Refusal
+
+DATA = Path(__file__).resolve().parents[2]
+
+version = ""
+program_folders: list[Path] = []
+models: list[str] = []
+
+
+def configure(build_version: str, folders: list[Path], model_names: list[str]) -> None:
+    """The launcher calls this with what only the build knows."""
+    global version, program_folders, models
+    version, program_folders, models = build_version, folders, model_names
+
+
+def find_program(name: str) -> Path | None:
+    found = (folder / name for folder in program_folders)
+    return next((path for path in found if name.startswith("c10k-") and path.is_file()), None)
+
+
+def program(name: str) -> str:
+    path = find_program(name)
+    if path is None:
+        raise Refusal(f"{name} is missing from this build. Run scripts/setup.")
+    return str(path)

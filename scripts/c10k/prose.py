@@ -1,0 +1,56 @@
+"""The sentences that describe a run's load, machine and flagged points."""
+from collections import defaultdict
+from collections.abc import Iterable
+
+from .measures import STATUSES, SWEEPS
+from .quantities import printable, show
+from .results import Outcome, Run, lookup, number
+
+
+def listing(words: Iterable[str]) -> str:
+    *rest, last = words
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def load(outcome: Outcome) -> str:
+    points = [outcome.point(x) for x in outcome.xs]
+    parts = []
+    for key, (_, unit, phrase) in SWEEPS.items():
+        low, high = min(point[key] for point in points), max(point[key] for point in points)
+        if key == outcome.sweep or (key == "pipeline" and high == 1):
+            continue
+        if key == "active" and all(point[key] == point["connections"] for point in points):
+            parts.append("all active")
+        elif key == "rate" and not high:
+            parts.append("closed loop")
+        elif key == "bytes" and outcome.settings.get("path"):
+            parts.append(printable(outcome.settings["path"]))
+        else:
+            span = [show(low, unit)] if low == high else [show(low, unit), show(high, unit)]
+            parts.append(phrase.format(" to ".join(span)))
+    if outcome.settings.get("new_connection"):
+        parts.append("a new connection for each request")
+    repeats = max(len(cell.trials) for series in outcome.series for cell in series.cells)
+    text = (f"{', '.join(parts)}, over loopback; {repeats} × "
+            f"{number(outcome.settings, 'duration_s') or 0:g} s a point.")
+    return text[0].upper() + text[1:]
+
+
+def machine(run: Run) -> str:
+    def fact(key: str) -> object:
+        return lookup(run.environment, f"machine.{key}")
+    return printable(f"{fact('cpu')}, {fact('cpus')} CPUs{', virtual' if fact('virtual') else ''}, "
+                     f"Linux {fact('kernel')}"
+                     f"{'; server and generator share a core' if fact('shared_core') else ''}.")
+
+
+def flags(outcome: Outcome) -> list[str]:
+    """A sentence for each status other than ok, with the points that have it."""
+    places: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for series in outcome.series:
+        for cell in series.cells:
+            if cell.status != "ok":
+                places[cell.status][series.label].append(outcome.tick(cell.x))
+    return [f"{STATUSES[status]} = {status}: "
+            + "; ".join(f"{label} at {listing(xs)}" for label, xs in by_label.items()) + "."
+            for status, by_label in places.items()]

@@ -1,0 +1,137 @@
+"""c10k run: check the machine, then run each missing trial and append its record."""
+import contextlib
+import datetime
+import json
+import random
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from . import folder, launch, layout, limits, machine, terminal, trial
+from .errors import Refusal
+from .experiments import Experiment
+
+MOST_ATTEMPTS = 3
+REPEAT_SHARE = 0.1  # of a run's trials, so that a machine that is always noisy costs little time
+
+
+def plan(experiments: list[Experiment]) -> list[trial.Task]:
+    """Each repeat visits every point in a new order, so that drift favours no model."""
+    tasks = []
+    for experiment in experiments:
+        for repeat in range(1, experiment.repeats + 1):
+            batch = [trial.Task(experiment, server, point, repeat)
+                     for server in experiment.servers for point in experiment.points]
+            random.Random(repeat).shuffle(batch)
+            tasks += batch
+    return tasks
+
+
+def expected_s(task: trial.Task) -> float:
+    per_connection_s = 2e-4 if task.server.tasks_per_connection else 8e-5
+    return (task.experiment.duration_s + task.experiment.warmup_s + task.server.burn_in_s
+            + 0.05 + per_connection_s * task.point.connections)
+
+
+def check_limits(tasks: list[trial.Task]) -> None:
+    """Refuse what no server could hold, and say which servers will stop short."""
+    most = max(task.point.connections for task in tasks)
+    limit = min(limits.shared(most), key=lambda each: each.connections)
+    if most > limit.connections:
+        raise Refusal(f"{most:,} connections do not fit: {limit.cause}, which allows "
+                      f"{limit.connections:,}. Raise it ({limit.remedy}) or ask for fewer with "
+                      "--connections.")
+    largest = {task.server.name: task for task in sorted(tasks, key=lambda t: t.point.connections)}
+    for task in largest.values():
+        server, wanted = task.server, task.point.connections
+        if reason := launch.missing(server):
+            if not (server.install or server.command[0][5:] in layout.models):
+                raise Refusal(f"server {server.name}: {reason}")
+            terminal.note(f"{server.label} is unsupported: {reason}")
+        elif wanted > (limit := limits.tightest(server, wanted)).connections:
+            terminal.note(f"{server.label} will stop near {limit.connections:,} connections: "
+                          f"{limit.cause}." + (limit.remedy and f" To raise it: {limit.remedy}"))
+
+
+def describe(experiments: list[Experiment], command: list[str]) -> dict[str, Any]:
+    in_git, commit = launch.run_helper(["git", "describe", "--always", "--dirty"], layout.DATA)
+    used = {server.name: server for each in experiments for server in each.servers}
+    return {
+        "schema": folder.SCHEMA,
+        "version": layout.version,
+        "commit": commit.strip() if in_git and (layout.DATA / ".git").exists() else None,
+        "started": datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds"),
+        "command": shlex.join(["c10k", *command]),
+        "machine": machine.describe(),
+        "versions": {name: launch.version(server) for name, server in used.items()},
+        "experiments": [experiment.as_json() for experiment in experiments],
+    }
+
+
+def finished_keys(path: Path, environment: dict[str, Any]) -> set[tuple[Any, ...]]:
+    earlier, now = folder.read_environment(path), json.loads(json.dumps(environment))
+    if earlier.get("experiments") != now["experiments"]:
+        raise Refusal(f"cannot resume {path}: the experiment differs. Repeat its command "
+                      f"({earlier.get('command')}) with --resume, or choose another --out.")
+    for part in ("machine", "versions"):
+        for key, value in now[part].items():
+            if (before := earlier.get(part, {}).get(key)) != value:
+                raise Refusal(f"cannot resume {path}: the machine differs ({key} was {before} "
+                              f"and is {value}). Choose another --out.")
+    folder.mend_tail(path)
+    return {(record["experiment"], record["model"], record["x"], record["repeat"])
+            for record in folder.read_trials(path)[0] if not record.get("repeated")}
+
+
+def run_tasks(path: Path, tasks: list[trial.Task]) -> None:
+    cpus = machine.choose_cpus()
+    repeats_left = MOST_ATTEMPTS - 1 + int(REPEAT_SHARE * len(tasks))
+    with terminal.Progress([expected_s(task) for task in tasks]) as progress:
+        for task in tasks:
+            progress.start(f"{task.experiment.name}: {task.server.label}, "
+                           f"{task.experiment.sweep} {task.x:,.0f}, repeat {task.repeat}")
+            for attempt in range(1, MOST_ATTEMPTS + 1):
+                record = trial.run(task, cpus)
+                again = (record.get("noise", {}).get("disturbed", False)
+                         and attempt < MOST_ATTEMPTS and repeats_left > 0)
+                folder.append(path, record | {"attempt": attempt, "repeated": again})
+                if not again:
+                    break
+                repeats_left -= 1
+            progress.finish(record)
+
+
+@contextlib.contextmanager
+def opened(experiments: list[Experiment], out: Path | None, resume: bool,
+           command: list[str]) -> Iterator[tuple[Path, list[trial.Task]]]:
+    """The run's folder, locked, and the trials that it still lacks."""
+    if resume and not out:
+        raise Refusal("--resume needs the folder. Add --out DIR.")
+    tasks = plan(experiments)
+    check_limits(tasks)
+    environment = describe(experiments, command)
+    path = out or folder.fresh_path("-".join(each.name for each in experiments[:3]))
+    with folder.claimed(path):
+        done: set[tuple[Any, ...]] = set()
+        if not any(path.iterdir()):
+            folder.write_environment(path, environment)
+        elif resume:
+            done = finished_keys(path, environment)
+        else:
+            raise Refusal(f"{path} is not empty. Choose another --out, or add --resume.")
+        for warning in machine.noise():
+            terminal.note(warning)
+        yield path, [task for task in tasks if task.key not in done]
+
+
+def dry_run(experiments: list[Experiment]) -> None:
+    tasks = plan(experiments)
+    check_limits(tasks)
+    for task in tasks:
+        point = task.point
+        terminal.say(f"{task.experiment.name}: {task.server.label}, {point.connections} "
+                     f"connections, {point.active} active, rate {point.rate or 'closed'}, "
+                     f"pipeline {point.pipeline}, {task.path}, repeat {task.repeat}")
+    terminal.say(f"{len(tasks)} trials, about {sum(map(expected_s, tasks)):.0f} s. "
+                 "Nothing was run.")

@@ -1,0 +1,52 @@
+"""Tables as rows of plain text, for the terminal, the page and Markdown alike."""
+from dataclasses import dataclass
+
+from . import stats
+from .measures import MEASURES, SWEEPS
+from .quantities import printable, show
+from .results import Cell, Outcome, lookup
+
+
+@dataclass
+class Table:
+    title: str
+    head: list[str]
+    rows: list[list[str]]
+
+
+def cell_text(cell: Cell | None, measure: str, intervals: bool) -> str:
+    """A second line holds the interval."""
+    if cell is None:
+        return ""
+    estimate, unit = cell.estimate(measure), MEASURES[measure].unit
+    if cell.status != "ok":
+        return f"{estimate.show(unit)}\n{cell.status}" if estimate else cell.status
+    if estimate is None:
+        return "-"
+    span = stats.interval(estimate.repeats) if intervals else None
+    return (estimate.show(unit) + "*" * bool(cell.disturbed)
+            + (f"\n{show(span[0], unit)} to {show(span[1], unit)}" if span else ""))
+
+
+def measure_table(outcome: Outcome, measure: str, intervals: bool = True) -> Table:
+    noun = MEASURES[measure].noun
+    return Table(f"{noun[0].upper()}{noun[1:]} by {SWEEPS[outcome.sweep][0]}"
+                 .replace("P50", "p50").replace("P99", "p99"),
+                 ["model", *map(outcome.tick, outcome.xs)],
+                 [[series.label, *(cell_text(series.at(x), measure, intervals) for x in outcome.xs)]
+                  for series in outcome.series])
+
+
+def flagged_trials(outcome: Outcome) -> Table:
+    rows = []
+    for trial in outcome.trials:
+        disturbed = lookup(trial, "noise.disturbed")
+        if trial["status"] != "ok" or disturbed:
+            why = trial.get("reason") or " ".join(map(str, trial.get("warnings") or []))
+            state = "disturbed" if trial["status"] == "ok" else trial["status"]
+            said = f" The server said: {trial['server_output']}" if trial.get(
+                "server_output") else ""
+            rows.append([printable(text) for text in (
+                trial["model"], outcome.tick(float(trial["x"])), trial["repeat"],
+                state + (", repeated" if trial.get("repeated") else ""), f"{why}{said}")])
+    return Table("Flagged trials", ["model", outcome.sweep, "repeat", "status", "reason"], rows)
