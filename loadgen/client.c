@@ -13,7 +13,6 @@ void client_init_all(const struct address *address, struct tally *counts)
 {
     server = address;
     tally = counts;
-    wire_init();
 }
 
 void client_fault(struct client *client, enum fault fault, const char *format, ...)

@@ -1,10 +1,12 @@
 # Everything but main, so that the unit tests can link it.
 loadgen = declare_dependency(
-  dependencies: [cli, os, protocol, jansson, libm],
+  dependencies: [cli, os, protocol, jansson, liburing, libm],
   link_with: static_library('loadgen',
     'client.c', 'drive.c', 'export.c', 'histogram.c', 'memory.c', 'message.c', 'noise.c',
     'observe.c', 'options.c', 'preflight.c', 'progress.c', 'prove.c', 'record.c', 'schedule.c',
-    'summary.c', 'trial.c', 'verdict.c', 'wire.c',
-    include_directories: root, dependencies: jansson))
+    'summary.c', 'trial.c', 'verdict.c', 'wire.c', 'wire_epoll.c',
+    liburing.found() ? 'wire_uring.c' : [],
+    c_args: liburing.found() ? '-DC10K_URING' : [],
+    include_directories: root, dependencies: [jansson, liburing]))
 
 programs += {'c10k-load': executable('c10k-load', 'main.c', dependencies: loadgen, install: true)}

@@ -29,7 +29,8 @@ static const char help[] =
     "  -d, --duration T       the measured window, such as 500ms, 1.5s or 2m; default 5s\n"
     "      --warmup T         unmeasured load before it; default 200ms\n"
     "      --timeout T        the longest wait for first and last replies; default 3s\n"
-    "      --pacing HOW       auto (default), spin or sleep between requests\n\n"
+    "      --pacing HOW       auto (default), spin or sleep between requests\n"
+    "      --no-batching      use epoll in a closed loop too, and not io_uring\n\n"
     "Replies (the status must be 2xx, and each body must equal the first):\n"
     "      --expect BYTES     the body, or with tcp:// the whole reply\n"
     "      --any-body         allow bodies that vary\n"
@@ -56,6 +57,7 @@ enum {
     WARMUP,
     TIMEOUT,
     PACING,
+    NO_BATCHING,
     EXPECT,
     ANY_BODY,
     SEND,
@@ -79,6 +81,7 @@ static const struct option long_options[] = {
     {"warmup", required_argument, NULL, WARMUP},
     {"timeout", required_argument, NULL, TIMEOUT},
     {"pacing", required_argument, NULL, PACING},
+    {"no-batching", no_argument, NULL, NO_BATCHING},
     {"expect", required_argument, NULL, EXPECT},
     {"any-body", no_argument, NULL, ANY_BODY},
     {"send", required_argument, NULL, SEND},
@@ -187,6 +190,9 @@ static void read_option(struct options *options, int option)
         break;
     case PACING:
         options->pacing = usage_choice("pacing", optarg, "auto|spin|sleep");
+        break;
+    case NO_BATCHING:
+        options->no_batching = true;
         break;
     case EXPECT:
         options->expect = decode_escapes("expect", optarg);

@@ -25,7 +25,7 @@ struct options {
     enum pacing pacing;
     uint64_t duration_ns, warmup_ns, timeout_ns;
     unsigned pipeline;
-    bool new_connection, any_body;
+    bool new_connection, any_body, no_batching;
     const char *headers[OPTIONS_MOST_HEADERS];
     size_t header_count;
     struct bytes send, expect;

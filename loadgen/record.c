@@ -189,7 +189,8 @@ static json_t *generator(const struct trial *trial)
     struct procfile status;
     bool status_known = procfile_read(&status, "/proc/self/status");
     const char *pacing = trial->spins ? "spin" : trial->options->rate_per_s > 0 ? "sleep" : "none";
-    json_t *object = json_pack("{ss sb}", "pacing", pacing, "shares_core", trial->shared_core);
+    json_t *object = json_pack("{ss ss sb}", "io", wire_method(), "pacing", pacing, "shares_core",
+                               trial->shared_core);
     add_cpu(object, trial->measured, window->cpu_ns, window);
     json_object_set_new(object, "busy_percent",
                         real_if(trial->measured, 100 * seconds(window->busy_ns) /

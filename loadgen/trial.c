@@ -24,6 +24,8 @@ static void make_clients(struct trial *trial)
         .body_bytes = options->expect.length,
     };
     client_init_all(&trial->address, &trial->tally);
+    /* An open loop must know when each send left, and short connections gain nothing. */
+    wire_init(options->rate_per_s == 0 && !options->new_connection && !options->no_batching);
 }
 
 /* Spinning is the more punctual, but on the server's core it would take the server's time. */

@@ -7,9 +7,10 @@
 #include <sys/types.h>
 
 struct wire {
-    int fd; /* -1 when closed */
-    int send_error;
+    int fd;             /* -1 when closed */
+    uint8_t generation; /* counts closes, to tell an event of an earlier socket */
     bool wants_room;
+    int send_error;
     const char *unsent;
     size_t unsent_bytes;
 };
@@ -20,7 +21,12 @@ struct wire_event {
     ssize_t result;    /* a count; 0 at end of file; or a negative errno */
 };
 
-void wire_init(void);
+/*
+ * With `batched`, sends wait for the next wire_wait and go through io_uring, where the kernel
+ * allows it. That costs less CPU, but a send no longer leaves when it is asked for.
+ */
+void wire_init(bool batched);
+const char *wire_method(void);
 
 /* Takes over a connected socket, or starts to connect. Both return 0 or a negative errno. */
 int wire_adopt(struct wire *wire, int fd);
