@@ -18,6 +18,7 @@ EXAMPLES = {
     "serve": ["serve epoll-lt", "serve libev --backend poll --listen 127.0.0.1:9000"],
     "doctor": ["doctor --connections 50k"],
     "calibrate": ["calibrate"],
+    "benchmark": ["benchmark --pairs 20"],
 }
 
 
@@ -72,6 +73,8 @@ def make_parser() -> Parser:
     command("doctor", commands.examine, "show this machine's limits and noise").add_argument(
         "--connections", metavar="N", default="10k", help="the count that remedies should allow")
     command("calibrate", commands.test_instrument, "test the instrument on known effects")
+    command("benchmark", commands.check_speed, "hold our programs against wrk and nginx"
+            ).add_argument("--pairs", metavar="N", default="12", help="pairs of runs for a ratio")
     return parser
 
 

@@ -5,10 +5,15 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from . import (calibrate, doctor, experiments, ini, launch, layout, quantities, report, results,
-               runner, servers, terminal)
+from . import (benchmark, calibrate, doctor, experiments, ini, launch, layout, quantities, report,
+               results, runner, servers, terminal)
 from .errors import Refusal
 from .tables import Table
+
+
+def option_count(option: str, text: str, least: int, most: int) -> int:
+    return ini.Section(value=ini.Value(text, f"--{option}")).read(
+        "value", lambda text: quantities.count(text, least, most))
 
 
 def overrides(arguments: Namespace) -> experiments.Overrides:
@@ -90,10 +95,13 @@ def serve(arguments: Namespace) -> int:
 
 
 def examine(arguments: Namespace) -> int:
-    wanted = ini.Section(n=ini.Value(arguments.connections, "--connections"))
-    doctor.examine(wanted.read("n", lambda text: quantities.count(text, 1, 10**7)))
+    doctor.examine(option_count("connections", arguments.connections, 1, 10**7))
     return 0
 
 
 def test_instrument(_: Namespace) -> int:
     return calibrate.calibrate()
+
+
+def check_speed(arguments: Namespace) -> int:
+    return benchmark.benchmark(option_count("pairs", arguments.pairs, 2, 1000))

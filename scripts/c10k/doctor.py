@@ -4,9 +4,7 @@ from .tables import Table
 
 
 def refusal(server: servers.Server) -> str:
-    """Ours are cheap to start, and only starting shows whether the kernel allows them."""
-    if not server.announces:
-        return launch.missing(server)
+    """Only starting a server shows whether this kernel, or this JDK, can run it."""
     try:
         with launch.serving(server, [], 1):
             return ""

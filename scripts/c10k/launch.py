@@ -177,12 +177,12 @@ def serving(server: Server, cpus: list[int], connections: int, port: int = 0) ->
         listen = ["--listen", f"{HOST}:{port}"] if server.announces else []
         port = port or (0 if server.announces else stack.enter_context(reserved_port()))
         values: dict[str, object] = {"host": HOST, "port": port, "connections": connections,
-                                     "descriptors": connections + 200}
+                                     "descriptors": connections + connections // 8 + 200}
         command = [fill(word, values) for word in server.command] + listen
         folder, as_user = server.folder, []
         if server.files:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="c10k-")))
-            as_user = furnish(server, folder, values)
+            as_user = furnish(server, folder, values | {"folder": folder})
         program = locate(command[0], folder) or locate(command[0], server.folder) or command[0]
         process = stack.enter_context(leashed([*as_user, program, *command[1:]], cpus, folder))
         yield Serving(process, await_port(process, port), command)
