@@ -26,6 +26,7 @@ subdir('os')
 subdir('protocol')
 subdir('servers')
 subdir('loadgen')
+subdir('conformance')
 subdir('leash')
 subdir('scripts')
 
