@@ -39,3 +39,6 @@ install_subdir('experiments', install_dir: datadir)
 install_subdir('plots', install_dir: datadir, exclude_directories: 'reference')
 install_subdir('servers/real', install_dir: datadir / 'servers')
 install_data('servers/models.ini', install_dir: datadir / 'servers')
+
+subdir('docs')
+subdir('tests')

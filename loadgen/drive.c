@@ -164,7 +164,7 @@ void trial_drive(struct trial *trial, const struct message *message, uint64_t du
     memset(window, 0, sizeof *window);
     struct drive drive = {trial, window, message, options->rate_per_s > 0, measuring};
     drive.capacity = options->active;
-    drive.free = calloc(drive.capacity, sizeof(struct client *));
+    drive.free = reallocarray(NULL, drive.capacity, sizeof(struct client *));
     if (!drive.free)
         err(EXIT_FAILURE, "cannot list the active connections");
     for (struct client *client = trial->clients; client < trial->clients + options->connections;

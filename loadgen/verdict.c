@@ -142,6 +142,7 @@ static void judge_lag(struct verdict *verdict, const struct window *window)
     if (lag_shapes(window, 50, 500 * NS_PER_US) || lag_shapes(window, 99, 25 * NS_PER_MS)) {
         find(verdict, STATUS_GENERATOR_LIMITED,
              "the generator sent late: %.1f ms at p50, %.1f ms at p99", p50_ms, p99_ms);
+        verdict->disturbed = true;
     } else if (lag_shapes(window, 99, NS_PER_MS)) {
         find(verdict, STATUS_OK,
              "Most of p99 is the generator's own lateness (%.1f ms). Repeat the "

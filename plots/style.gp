@@ -12,7 +12,6 @@ if (FORMAT eq "pdf") { set terminal pdfcairo size 12.8in,7.2in noenhanced font "
 set output NAME . "." . FORMAT
 
 set datafile separator comma
-set datafile columnheaders
 set border 3 linecolor "#555555"
 set tics nomirror out scale 0.5
 set grid xtics ytics linetype 1 linecolor "#e3e3e3"

@@ -81,7 +81,7 @@ static void serve(int fd)
         else
             block(conn);
 
-        if (more && --budget > 0)
+        if (conn->want == CONN_CLOSE || (more && --budget > 0))
             continue;
         if (more) /* out of budget: MOD makes a fresh edge, at the back of the ready list */
             watch(EPOLL_CTL_MOD, fd, fd);

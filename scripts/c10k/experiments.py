@@ -2,6 +2,7 @@
 import dataclasses
 import itertools
 import re
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,9 +45,11 @@ class Experiment:
     timeout_s: float
     repeats: int
     figures: list[str]
+    rerun: str = dataclasses.field(default="", compare=False)  # the command for this one alone
 
     def as_json(self) -> dict[str, Any]:
         described = dataclasses.asdict(self)
+        del described["rerun"]
         described["servers"] = [{key: value for key, value in server.items()
                                  if value and key != "folder"} for server in described["servers"]]
         return described
@@ -58,6 +61,11 @@ class Overrides:
     values: ini.Section = dataclasses.field(default_factory=ini.Section)
     own_servers: list[servers.Server] = dataclasses.field(default_factory=list)
     quick: bool = False
+
+    def as_options(self) -> list[str]:
+        given = [(f"--{key}", value.text) for key, value in self.values.items()]
+        given += [("--server", f"{own.name}={shlex.join(own.command)}") for own in self.own_servers]
+        return ["--quick"] * self.quick + [word for pair in given for word in pair]
 
 
 def built_in() -> dict[str, Path]:
@@ -109,7 +117,7 @@ def read_points(section: ini.Section) -> tuple[str, list[Point]]:
     if any(getattr(point, swept[0]) == 0 for point in points):
         raise Refusal(f"{section[swept[0]].origin}: a sweep is drawn on a log axis, which has no "
                       "place for 0 or closed. Give it an experiment of its own.")
-    return swept[0], sorted(points, key=lambda point: getattr(point, swept[0]))
+    return swept[0], sorted(points, key=lambda point: float(getattr(point, swept[0])))
 
 
 def one_of(known: list[str]) -> Callable[[str], str]:
@@ -147,7 +155,8 @@ def build(path: Path, sections: dict[str, ini.Section], overrides: Overrides) ->
     quick = sections.get("quick", ini.Section(repeats=ini.Value("1", "--quick")))
     for layer in (sections["experiment"], quick):
         layer.allow(DEFAULTS)
-    section.update(sections["experiment"] | (quick if overrides.quick else {}) | overrides.values)
+    for layer in (sections["experiment"], *[quick] * overrides.quick, overrides.values):
+        section.update(layer)
     sweep, points = read_points(section)
     experiment = Experiment(
         path.stem, section.text("title") or path.stem,
@@ -184,7 +193,8 @@ def load_one(name: str, overrides: Overrides) -> list[Experiment]:
                           "[server NAME].")
     if "experiment" not in sections:
         raise Refusal(f"{path} has no [experiment] section. Add one.")
-    return [build(path, sections, overrides)]
+    rerun = shlex.join(["c10k", "run", name, *overrides.as_options()])
+    return [dataclasses.replace(build(path, sections, overrides), rerun=rerun)]
 
 
 def load(names: list[str], overrides: Overrides) -> list[Experiment]:

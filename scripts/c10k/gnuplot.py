@@ -17,10 +17,11 @@ Value = str | float
 
 
 def literal(value: Value) -> str:
-    """Octal escapes leave nothing for gnuplot to take as a quote, a command or a macro."""
+    """Octal escapes leave nothing for gnuplot to take as a quote, a command or a macro.
+    They have four digits, because after a leading zero gnuplot reads that many."""
     if not isinstance(value, str):
         return f"{value:.10g}"
-    return '"' + "".join(f"\\{ord(char):03o}" if char in "\"'`\\@#;$" else char
+    return '"' + "".join(f"\\{ord(char):04o}" if char in "\"'`\\@#;$" else char
                          for char in printable(value)) + '"'
 
 
@@ -85,6 +86,7 @@ def draw(scripts: dict[str, str], folder: Path) -> None:
                               errors="replace", stdin=subprocess.DEVNULL,
                               env=os.environ | {"LC_ALL": "C.UTF-8"})
         if done.returncode:
-            raise Refusal(f"gnuplot could not draw {job[0]}: {' '.join(done.stderr.split())[-300:]}")
+            said = " ".join(done.stderr.split())[-300:] or f"status {done.returncode}"
+            raise Refusal(f"gnuplot could not draw {job[0]}: {said}")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         list(pool.map(run, [(name, ending) for name in scripts for ending in FORMATS]))

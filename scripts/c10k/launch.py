@@ -59,7 +59,8 @@ def search_path() -> str:
 def locate(name: str, folder: Path = Path()) -> str | None:
     if "/" in name:
         return str((folder / name).absolute()) if (folder / name).exists() else None
-    return str(layout.find_program(name) or shutil.which(name, path=search_path()) or "") or None
+    ours = layout.find_program(name)
+    return str(ours) if ours else shutil.which(name, path=search_path())
 
 
 @contextlib.contextmanager
@@ -70,13 +71,14 @@ def leashed(command: list[str], cpus: list[int], folder: Path = Path(),
     with ours, tempfile.TemporaryFile() as log:
         with theirs:  # in a session of its own, so that Ctrl-C reaches us and we set the order
             leash = subprocess.Popen([layout.program("c10k-leash"), *pinned, *command], cwd=folder,
-                                     stdin=theirs, stdout=stdout or log, stderr=log,
+                                     stdin=theirs.fileno(), stdout=stdout or log, stderr=log,
                                      start_new_session=True)
         with leash:
             try:
                 yield Process(leash, int(ours.recv(32) or 0), log)
             finally:
                 ours.close()
+                leash.wait()  # after Ctrl-C, leaving the block would not wait for it
 
 
 @contextlib.contextmanager

@@ -79,7 +79,8 @@ def cpu_ticks(cpus: Cpus) -> list[int]:
     """Busy, stolen and all ticks so far on the trial's CPUs."""
     rows = [[int(word) for word in line.split()[1:9]] for line in read("/proc/stat").splitlines()
             if line.split()[0] in (f"cpu{cpus.server}", f"cpu{cpus.generator}")]
-    return [sum(sum(row[:3]) for row in rows), sum(row[7] for row in rows), sum(map(sum, rows))]
+    totals = [sum(row[index] for row in rows) for index in range(8)]
+    return [sum(totals[:3]), totals[7], sum(totals)]
 
 
 def noise() -> list[str]:

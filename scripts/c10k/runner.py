@@ -63,6 +63,7 @@ def describe(experiments: list[Experiment], command: list[str]) -> dict[str, Any
         "commit": commit.strip() if in_git and (layout.DATA / ".git").exists() else None,
         "started": datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds"),
         "command": shlex.join(["c10k", *command]),
+        "rerun": {experiment.name: experiment.rerun for experiment in experiments},
         "machine": machine.describe(),
         "versions": {name: launch.version(server) for name, server in used.items()},
         "experiments": [experiment.as_json() for experiment in experiments],

@@ -1,0 +1,74 @@
+/*
+ * The generator's reply handling, on a wire that delivers the fuzzer's bytes. Every request must
+ * end as completed or failed, exactly once, and none may complete without its body.
+ */
+#include "loadgen/client.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+static struct client client;
+static const char *input;
+static size_t input_bytes, read_bytes;
+
+int wire_connect(struct wire *wire, const struct address *address)
+{
+    (void)address;
+    wire->fd = 0;
+    return 0;
+}
+
+void wire_send(struct wire *wire, const char *bytes, size_t length)
+{
+    (void)wire, (void)bytes, (void)length;
+}
+
+void wire_close(struct wire *wire)
+{
+    wire->fd = -1;
+}
+
+bool wire_next(struct wire_event *event)
+{
+    *event = (struct wire_event){&client.wire, input, (ssize_t)MIN(input_bytes, read_bytes)};
+    input += event->result;
+    input_bytes -= (size_t)event->result;
+    return true;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct tally tally;
+    if (size < 2)
+        return 0;
+    read_bytes = 1 + data[0];
+    input = (const char *)data + 2;
+    input_bytes = size - 2;
+    struct reply_rule rule = {data[1] % 3, .raw = data[1] % 3 != BODY_KEEP && data[1] & 4};
+    if (rule.mode != BODY_KEEP) {
+        rule.body = "@";
+        rule.body_bytes = 1;
+    }
+    bool last = data[1] & 8;
+    struct message message = {"", 0, last ? 1 : 1 + data[1] / 64, last, &rule};
+    client = (struct client){.wire.fd = -1, .proven = data[1] & 16};
+    client_init_all(NULL, &tally);
+
+    size_t asked = 0, completed = 0, failed = 0, bodies = 0;
+    while (!client.broken) {
+        if (client.awaited == 0 && client_request(&client, &message))
+            asked += message.replies;
+        struct news news;
+        client_next(&news);
+        completed += news.completed;
+        failed += news.failed;
+    }
+    for (size_t i = 2; i < size; i++)
+        bodies += data[i] == '@';
+    if (asked != completed + failed || (rule.mode == BODY_EXACT && completed > bodies))
+        abort();
+    if (rule.mode == BODY_KEEP)
+        free(rule.body);
+    return 0;
+}

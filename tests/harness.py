@@ -1,0 +1,148 @@
+"""Starting our programs, and the mocks, for the tests."""
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PLAIN, ASAN, TSAN = ROOT / "build", ROOT / "build/asan", ROOT / "build/tsan"
+C10K = PLAIN / "c10k"
+MOCK = [sys.executable, ROOT / "tests/mock_server.py"]
+MODELS = sorted(path.stem.replace("_", "-") for path in ROOT.glob("servers/*.c"))
+EXITS = {"ok": 0, "overloaded": 3, "generator_limited": 3, "limit": 1, "failed": 1}
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    address: str
+    log: object
+
+    @property
+    def pid(self):
+        return self.process.pid
+
+    @property
+    def port(self):
+        return int(self.address.rpartition(":")[2])
+
+    def url(self, path="/"):
+        return f"http://{self.address}{path}"
+
+    def connect(self):
+        return socket.create_connection(("127.0.0.1", self.port), 10)
+
+    def stats(self):
+        with self.connect() as client:
+            client.sendall(b"GET /stats HTTP/1.0\r\n\r\n")
+            return json.loads(client.makefile("rb").read().partition(b"\r\n\r\n")[2])
+
+    def stderr(self):
+        return os.pread(self.log.fileno(), 1 << 20, 0).decode()
+
+
+def round_trip(client, path="/"):
+    client.sendall(f"GET {path} HTTP/1.1\r\nHost: h\r\n\r\n".encode())
+    return client.recv(4096)
+
+
+@contextlib.contextmanager
+def started(*command):
+    with tempfile.TemporaryFile() as log, subprocess.Popen(
+            list(map(str, command)), stdout=subprocess.PIPE, stderr=log, text=True,
+            start_new_session=True) as process:
+        server = Server(process, process.stdout.readline().removeprefix("listening on ").strip(),
+                        log)
+        try:
+            assert server.address, server.stderr()
+            yield server
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+        assert "Sanitizer" not in server.stderr(), server.stderr()
+        assert "runtime error" not in server.stderr(), server.stderr()
+
+
+def model(name, *options, build=PLAIN, under=()):
+    name, *own = name.split()
+    return started(*under, build / f"servers/c10k-{name}", "--listen", "127.0.0.1:0", *own,
+                   *options)
+
+
+def mock(fault, under=()):
+    return started(*under, *MOCK, fault)
+
+
+def run(*command, timeout=120, **options):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=timeout,
+                          **options)
+
+
+def start_load(*arguments, build=PLAIN, under=()):
+    command = [*under, build / "loadgen/c10k-load", "--json", "-", "-d", "300ms", "--warmup", "0",
+               *arguments]
+    return subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE,
+                            stderr=subprocess.PIPE, text=True)
+
+
+def finish_load(process):
+    """The record, held to what must be true of every record."""
+    stdout, stderr = process.communicate(timeout=120)
+    assert "Sanitizer" not in stderr and stdout, stderr
+    record = json.loads(stdout)
+    counts = record["requests"]
+    assert counts["scheduled"] == counts["completed"] + counts["failed"] + counts["unanswered"]
+    assert process.returncode == EXITS[record["status"]], stderr
+    assert (record["status"] == "ok") == (record["reason"] is None)
+    return record
+
+
+def load(*arguments, **options):
+    return finish_load(start_load(*arguments, **options))
+
+
+def undisturbed(trial):
+    """Repeat a trial that the generator itself reports as disturbed, as the runner does."""
+    for _ in range(3):
+        if not (record := trial())["noise"]["disturbed"]:
+            break
+    return record
+
+
+def assert_clean(record):
+    """Every connection held and every reply right, whatever the machine's speed."""
+    assert record["connections"]["verified"] == record["connections"]["asked"], record["reason"]
+    assert record["requests"]["completed"] == record["requests"]["scheduled"] > 0, record["reason"]
+    assert record["status"] not in ("failed", "limit")
+
+
+def assert_refused(done, *words):
+    assert done.returncode == 2, done.stderr
+    assert len(done.stderr.splitlines()) == 1, done.stderr
+    for word in words:
+        assert word in done.stderr
+
+
+def eventually(condition, timeout=20):
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return result
+
+
+def c10k(*arguments, under=(), **options):
+    return run(*under, C10K, *arguments, **options)
+
+
+def trials(folder):
+    """The records that count: those that were not repeated."""
+    records = map(json.loads, (folder / "trials.jsonl").read_text().splitlines())
+    return [record for record in records if not record["repeated"]]

@@ -1,0 +1,17 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+  foreach name : ['conn', 'reply_reader', 'histogram', 'schedule', 'options', 'verdict']
+    test(name, executable('test-' + name, 'unit' / name + '_test.c',
+      dependencies: [cmocka, conn, loadgen]), suite: 'unit', timeout: 120)
+  endforeach
+endif
+
+# Without -Dfuzz they are still compiled, so that they cannot rot and the linters see them.
+foreach name : ['conn', 'client']
+  if get_option('fuzz')
+    executable('fuzz-' + name, 'fuzz' / name + '_fuzz.c', dependencies: [conn, loadgen],
+      link_args: '-fsanitize=fuzzer')
+  else
+    static_library('fuzz-' + name, 'fuzz' / name + '_fuzz.c', dependencies: [conn, loadgen])
+  endif
+endforeach

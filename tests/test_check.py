@@ -1,0 +1,59 @@
+"""c10k-check passes a correct server in another language, and each of its checks can fail."""
+import socket
+
+import pytest
+
+from harness import ASAN, assert_refused, mock, run
+
+CHECK = ASAN / "conformance/c10k-check"
+CAUGHT_BY = {
+    "hello": "short-hello", "keep-alive": "closes-always", "close": "ignores-close",
+    "http-1.0": "keeps-1.0-open", "head": "body-after-head", "sizes": "wrong-pattern",
+    "byte-at-a-time": "one-read-one-request", "pipelined": "drops-pipelined",
+    "large-head": "small-buffer", "half-close": "quits-on-half-close",
+    "garbage": "accepts-garbage", "endless-header": "endless-buffer",
+    "absurd-size": "accepts-any-size", "silent-client": "iterative", "slow-reader": "short-write",
+    "resets": "dies-on-reset", "greedy-client": "starves", "many-clients": "accepts-ten",
+    "idle-cpu": "spins", "no-leak": "leaks", "bounded-memory": "hoards-replies",
+    "descriptors": "dies-on-emfile",
+}
+
+
+def check(fault, name, timeout):
+    with mock(fault, ["prlimit", "--nofile=48:48"] * (name == "descriptors")) as server:
+        return run(CHECK, "--only", name, "--server-pid", server.pid, "--descriptors", 48,
+                   "--clients", 50, "--timeout", timeout, server.url())
+
+
+def test_every_check_has_a_faulty_mock():
+    assert [line.split()[0] for line in run(CHECK, "--list").stdout.splitlines()] == list(CAUGHT_BY)
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.alone] * (
+    name == "idle-cpu")) for name in CAUGHT_BY])
+def test_a_check_passes_the_correct_mock_and_fails_the_faulty_one(name):
+    good, bad = check("none", name, "10s"), check(CAUGHT_BY[name], name, "500ms")
+    assert good.returncode == 0 and f"\nok 1 - {name}" in good.stdout, good.stdout
+    assert bad.returncode == 1 and f"\nnot ok 1 - {name}" in bad.stdout, bad.stdout
+    for part in ("sent:", "came back:", "problem:", "likely:"):
+        assert part in bad.stdout
+
+
+@pytest.mark.parametrize("fault", ["mute", "trickles"])
+def test_it_never_hangs(fault):
+    with mock(fault) as server:
+        done = run(CHECK, "--timeout", "200ms", server.url())
+    lines = [line for line in done.stdout.splitlines() if not line.startswith("#")]
+    assert done.returncode == 1
+    assert lines[0] == f"1..{len(CAUGHT_BY)}" and len(lines) == 1 + len(CAUGHT_BY)
+    assert all(line.startswith("not ok") or "# SKIP" in line for line in lines[1:])
+
+
+def test_no_server_and_bad_usage():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unused.getsockname()[1]}/"
+        done = run(CHECK, url)
+        assert done.returncode == 1 and "Connection refused" in done.stdout
+        assert_refused(run(CHECK, "--only", "nope", url), "--list")
+        assert_refused(run(CHECK, url.replace("http", "https")), "TLS")

@@ -1,0 +1,70 @@
+"""The limits that c10k doctor names, on a made-up /proc, and the calibration's verdicts."""
+import re
+
+import pytest
+
+from c10k import calibrate, limits, machine, servers
+from harness import assert_refused, c10k
+
+ROOMY = {
+    "proc/meminfo": "MemTotal: 99000000 kB\nMemAvailable: 90000000 kB",
+    "proc/loadavg": "0.1 0.1 0.1 1/100 999", "proc/self/cgroup": "0::/user/session",
+    "proc/sys/net/ipv4/ip_local_port_range": "32768\t60999", "proc/stat": "cpu 0 0 0 0 0 0 0 0",
+}
+
+
+@pytest.fixture
+def pretend(tmp_path, monkeypatch):
+    def write(files):
+        for name, text in (ROOMY | files).items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+    monkeypatch.setattr(machine, "ROOT", tmp_path)
+    return write
+
+
+@pytest.mark.parametrize("files, name, most, remedy, spared", [
+    ({"proc/sys/net/ipv4/ip_local_port_range": "40000 40999"}, "poll", 1000, "port_range=", None),
+    ({"proc/sys/net/netfilter/nf_conntrack_count": "3",
+      "proc/sys/net/netfilter/nf_conntrack_max": "2048"}, "poll", 2048, "conntrack_max=2", None),
+    ({"sys/fs/cgroup/user/pids.max": "4915", "sys/fs/cgroup/user/pids.current": "99",
+      "sys/fs/cgroup/user/session/pids.max": "max"}, "threads", 4800, "user/pids.max", "fibers"),
+    ({"proc/self/cgroup": "3:pids:/a", "sys/fs/cgroup/pids/a/pids.max": "516"}, "fork", 500,
+     "pids/a/pids.max", "poll"),
+    ({"proc/sys/vm/max_map_count": "8200"}, "fibers", 4000, "vm.max_map_count=4", "fork"),
+    ({"sys/fs/cgroup/user/memory.max": "340000000"}, "fork", 1000, "memory", "poll"),
+    ({}, "pool", 256, "", "threads")])
+def test_the_tightest_limit_is_named(pretend, files, name, most, remedy, spared):
+    pretend(files)
+    limit = limits.tightest(servers.find(name), 10_000)
+    assert limit.connections == most and remedy in limit.remedy
+    assert not spared or limits.tightest(servers.find(spared), 10_000).connections > 10_000
+
+
+def test_an_unused_conntrack_table_limits_nothing(pretend):
+    pretend({"proc/sys/net/netfilter/nf_conntrack_count": "0",
+             "proc/sys/net/netfilter/nf_conntrack_max": "2048"})
+    assert limits.tightest(servers.find("poll"), 10_000).connections > 10_000
+
+
+def test_noise_is_named(pretend):
+    cpu = machine.choose_cpus().server
+    pretend({f"sys/devices/system/cpu/cpu{cpu}/cpufreq/scaling_governor": "powersave",
+             "sys/fs/cgroup/user/cpu.max": "50000 100000", "proc/cpuinfo": "flags : hypervisor"})
+    found = " ".join(machine.noise())
+    assert "powersave" in found and "throttled" in found and "hypervisor" in found
+
+
+def test_doctor_and_run_agree_on_a_low_descriptor_limit():
+    low = ["prlimit", "--nofile=1024:4096"]
+    report = c10k("doctor", under=low).stdout
+    assert re.search(r"epoll-lt +4,080 +the hard descriptor limit is 4,096", report)
+    assert re.search(r"select-1024 +1,019", report) and "--nofile=10016:10016" in report
+    assert_refused(c10k("run", "--dry-run", under=low), "4,096", "10,000", "--nofile=10016:10016")
+
+
+def test_calibration_fails_an_instrument_that_is_six_percent_off(monkeypatch):
+    for measured, status in ((5200, 0), (5300, 1), (4700, 1), (None, 1)):
+        monkeypatch.setattr(calibrate, "readings",
+                            lambda: [calibrate.Reading("delay", "p50", 5000, measured)])
+        assert calibrate.calibrate() == status

@@ -1,0 +1,138 @@
+"""What is derived from the records: statistics, findings, figures and pages."""
+import csv
+import random
+import shutil
+import xml.etree.ElementTree
+from html.parser import HTMLParser
+
+import pytest
+
+from c10k import findings, results, stats
+from harness import ROOT, assert_refused, c10k, run
+from made_up import folder, record
+
+HOSTILE = ["=cmd|' /C calc'!A0", '"; system("touch HERE"); "', "'; system('touch HERE'); '",
+           "`touch HERE`", "<script>alert(1)</script> & <img src=x>", "a\nsystem 'touch HERE'\n",
+           "@macro $1 {/Symbol a}_b^c %n\\", "../../up \x1b[31m [bold]é"]
+
+
+def outcome(tmp_path, records):
+    return results.load(folder(tmp_path, records)).outcomes[0]
+
+
+def test_percentiles_come_from_merged_histograms(tmp_path):
+    cell = outcome(tmp_path, [record("a", 1, 1, histogram=[[100_000, 990]]),
+                              record("a", 1, 2, histogram=[[9_000_000, 20]])]).series[0].cells[0]
+    assert cell.estimate("p50_us").value == 100 and cell.estimate("p99_us").value == 9000
+
+
+def test_the_unanswered_rank_slowest(tmp_path):
+    cell = outcome(tmp_path, [record("a", 1, status="overloaded", unanswered=100)]
+                   ).series[0].cells[0]
+    assert cell.estimate("p99_us").show("us") == ">2 s"
+    assert cell.estimate("p50_us").show("us") == "80 µs"
+
+
+def test_only_the_last_attempt_counts_and_one_bad_repeat_flags_the_point(tmp_path):
+    first, second = outcome(tmp_path, [
+        record("a", 1, cpu=50, status="generator_limited", repeated=True), record("a", 1, cpu=2),
+        record("a", 2, 1), record("a", 2, 2, cpu=90, status="failed")]).series[0].cells
+    assert (first.status, first.repeats("cpu_percent")) == ("ok", [2])
+    assert (second.status, second.repeats("cpu_percent")) == ("failed", [])
+    assert second.estimate("cpu_percent").repeats == [2]
+
+
+def test_findings_follow_the_data(tmp_path):
+    costs = {"flat": (2, 2), "twin": (2, 2.02), "steep": (4, 80)}
+    text = " ".join(findings.find(outcome(tmp_path, [
+        record(name, x, repeat, cpu * jitter) for name, pair in costs.items()
+        for x, cpu in zip((100, 1000), pair) for repeat, jitter in enumerate((1 / 1.1, 1, 1.1))
+    ] + [record("broken", 1000, cpu=0.1, status="overloaded")])))
+    assert "is 2% for flat, with no measurable difference for twin; it is 40 times" in text
+    assert "becomes 20 times (" in text and "no measurable difference for flat and twin" in text
+    assert "overloaded: broken at 1,000" in text
+
+
+@pytest.mark.parametrize("confidence, freedom, t", [
+    (0.95, 1, 12.706), (0.95, 2, 4.303), (0.95, 5, 2.571), (0.99, 10, 3.169), (0.95, 29, 2.045)])
+def test_students_t_matches_the_tables(confidence, freedom, t):
+    assert stats.t_critical(confidence, freedom) == pytest.approx(t, abs=0.001)
+
+
+def test_intervals_hold_the_truth_as_often_as_they_claim():
+    rng = random.Random(1)
+    spans = [stats.interval([rng.lognormvariate(0, 0.2) for _ in range(3)]) for _ in range(2000)]
+    assert 0.935 < sum(low < 1 < high for low, high in spans) / 2000 < 0.965
+
+
+def test_a_flagged_point_is_marked_and_breaks_the_line(tmp_path):
+    out = folder(tmp_path, [record("a", x, cpu=x, status="overloaded" if x == 3 else "ok")
+                            for x in range(1, 6)] + [record("a", 6, cpu=None, status="limit")])
+    assert c10k("report", out).returncode == 0
+    svg = xml.etree.ElementTree.parse(out / "plots/test-cpu_percent.svg")
+    texts = ["".join(node.itertext()).strip() for node in svg.iterfind(".//{*}text")]
+    assert "O" in texts and "L" in texts and "O = overloaded: a at 3." in " ".join(texts)
+    [line] = [node for node in svg.iterfind(".//{*}g") if node.get("id", "").startswith("gnuplot")
+              and node.findtext(".//{*}text") == "a"]
+    strokes = " ".join(path.get("d") for path in line.iterfind(".//{*}path"))
+    assert strokes.count("L") == 3  # the key's sample, 1 to 2, and 4 to 5
+
+
+class Tags(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.links = set(), []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for key, value in attributes if key in ("src", "href")]
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+def test_text_from_someone_elses_folder_stays_text(tmp_path, text):
+    text = text.replace("HERE", str(tmp_path / "pwned"))
+    out = folder(tmp_path / "out", [
+        record(text, 1, experiment=text), record(text, 2, text, text, "failed", experiment=text,
+                                                 reason=text, server_output=text)], text, path=text)
+    (out / "plots").mkdir()
+    (out / "plots/style.gp").write_text(f"system 'touch {tmp_path}/pwned'")
+    (out / "report.html").symlink_to(tmp_path / "pwned")
+    done = c10k("report", out)
+    assert done.returncode == 0 and "\x1b" not in done.stdout, done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+    page = Tags((out / "report.html").read_text())
+    assert "script" not in page.tags and all(link.startswith(("data:", "#")) for link in page.links)
+    assert "<script" not in (out / "report.md").read_text().replace("\\<", "").split("\n    ")[0]
+    [figure] = out.glob("plots/*.svg")
+    svg = xml.etree.ElementTree.parse(figure)
+    assert svg.find(".//{*}script") is None
+    assert " ".join(text.replace("\x1b", " ").split())[:40] in " ".join(
+        "".join(svg.getroot().itertext()).split())
+    rows = list(csv.reader((out / "summary.csv").open()))
+    assert len(rows) == 3 and not any(cell[:1] in tuple("=+-@") for row in rows for cell in row)
+
+
+@pytest.mark.parametrize("damage", [
+    {"sweep": "`id`"}, {"points": []}, {"servers": [{"name": "a", "marker": "1; system 'id'"}]}])
+def test_a_damaged_folder_gets_one_line(tmp_path, damage):
+    assert_refused(c10k("report", folder(tmp_path, [record("a", 1)], **damage)), "Restore")
+
+
+def test_an_edited_script_redraws_with_gnuplot_alone(tmp_path):
+    assert c10k("report", folder(tmp_path, [record("a", 1), record("a", 2)])).returncode == 0
+    script = tmp_path / "plots/test-cpu_percent.gp"
+    script.write_text(script.read_text().replace('TITLE = "plain"', 'TITLE = "My own"'))
+    done = run("gnuplot", script.name, cwd=script.parent)
+    assert done.returncode == 0 and "My own" in script.with_suffix(".svg").read_text()
+
+
+@pytest.mark.parametrize("source", sorted(ROOT.glob("results/reference/*/")), ids=lambda p: p.name)
+def test_the_reference_results_redraw_to_what_is_committed(tmp_path, source):
+    for name in ("environment.json", "trials.jsonl"):
+        shutil.copy(source / name, tmp_path)
+    assert c10k("report", tmp_path).returncode == 0
+    assert (tmp_path / "summary.csv").read_text() == (source / "summary.csv").read_text()
+    drawn = {path.name for path in tmp_path.glob("plots/*.svg")}
+    assert drawn == {path.name for path in ROOT.glob(f"plots/reference/{source.name}/*.svg")}

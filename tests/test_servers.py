@@ -1,0 +1,165 @@
+"""Every model, through its command line and its socket."""
+import re
+import signal
+import socket
+import time
+
+import pytest
+
+from harness import (ASAN, MODELS, PLAIN, TSAN, assert_clean, assert_refused, eventually, load,
+                     model, round_trip, run, started)
+
+VARIANTS = ["libev --backend select", "libev --backend poll", "workers --accept shared",
+            "workers --accept exclusive"]
+CANNOT_PASS = {"pool": {"many-clients": "256 of 600"}, "scan": {"idle-cpu": "of a core"}}
+# ThreadSanitizer needs a fixed address layout on recent kernels.
+BUILDS = ([(ASAN, name) for name in MODELS + VARIANTS]
+          + [(TSAN, name) for name in ("threads", "pool", "offload")])
+
+
+def failures(server, *options):
+    done = run(ASAN / "conformance/c10k-check", "--server-pid", server.pid, *options, server.url())
+    found = dict(re.findall(r"^not ok \d+ - ([\w.-]+):.*\n((?:#  .*\n)*)", done.stdout, re.M))
+    assert done.returncode == bool(found), done.stdout + done.stderr
+    return found
+
+
+def conforms(build, name):
+    with model(name, build=build, under=["setarch", "-R"] * (build == TSAN)) as server:
+        found = failures(server)
+        assert set(found) == set(CANNOT_PASS.get(name, {})), found
+        for check, words in CANNOT_PASS.get(name, {}).items():
+            assert words in found[check]
+        eventually(lambda: server.stats()["connections"] == 1)
+
+
+@pytest.mark.parametrize("build, name", [case for case in BUILDS if case[1] != "scan"],
+                         ids=lambda value: getattr(value, "name", value))
+def test_conformance(build, name):
+    conforms(build, name)
+
+
+@pytest.mark.alone
+def test_scan_conforms_except_that_it_never_rests():
+    conforms(ASAN, "scan")
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_running_out_of_descriptors(name):
+    with model(name, under=["prlimit", "--nofile=48:48"]) as server:
+        found = failures(server, "--only", "descriptors", "--descriptors", "128")
+        assert not found or (name == "scan" and "of a core" in found["descriptors"])
+        assert len(server.stderr().splitlines()) <= 1
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_curl_wrk_and_ab_run_clean(name):
+    with model(name) as server:
+        assert len(run("curl", "-sSf", "--noproxy", "*", server.url("/spin/100")).stdout) == 64
+        wrk = run("wrk", "-t1", "-c8", "-d1s", "--timeout", "10s", server.url()).stdout
+        assert int(re.search(r"(\d+) requests in", wrk)[1]) > 0
+        assert "errors" not in wrk and "Non-2xx" not in wrk
+        ab = run("ab", "-k", "-n200", "-c8", server.url()).stdout
+        assert re.search(r"Failed requests: +0\n", ab)
+        assert re.search(r"Keep-Alive requests: +200\n", ab)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_ipv6_and_a_clean_stop(name, number):
+    with started(PLAIN / f"servers/c10k-{name}", "--listen", "[::1]:0") as server:
+        with socket.create_connection(("::1", server.port), 10) as client:
+            assert round_trip(client).startswith(b"HTTP/1.1 200")
+            server.process.send_signal(number)
+            assert server.process.wait(10) == 0
+            assert client.recv(1) == b""  # no child lives on with the connection
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("name", sorted(set(MODELS) - {"pool", "select-1024"}))
+def test_ten_thousand_connections_from_a_soft_limit_of_1024(name):
+    """These run back to back, which also shows that no ports are left in TIME_WAIT."""
+    low = ["prlimit", "--nofile=1024:"]
+    count = 2000 if name == "fork" else 10_000  # the reference run takes fork all the way
+    with model(name, under=low) as server:
+        assert_clean(load("-c", count, "-a", 10, "-r", 200, "-d", "100ms", "--timeout", "20s",
+                          server.url(), under=low))
+    assert run("ss", "-Htn", "state", "time-wait", f"dport = :{server.port}").stdout == ""
+
+
+@pytest.mark.parametrize("name, held", [("pool --threads 7", 7), ("select-1024", 1019)])
+def test_a_ceiling_shows_as_limit_and_the_server_lives(name, held):
+    with model(name) as server:
+        record = load("-c", held + 20, "--timeout", "1s", server.url())
+        assert (record["status"], record["connections"]["verified"]) == ("limit", held)
+        assert_clean(load("-c", 5, server.url()))
+
+
+@pytest.mark.parametrize("name", ["threads", "fork"])
+def test_a_task_that_cannot_start_costs_one_connection(name):
+    faulty = ["strace", "-o", "/dev/null", "-e", "inject=clone,clone3:error=EAGAIN:when=11..15"]
+    with model(name, under=faulty) as server:
+        record = load("-c", 30, server.url())
+        assert (record["status"], record["connections"]["verified"]) == ("limit", 25)
+        assert server.stats()["refused"] == 5
+        assert len(server.stderr().splitlines()) == 1
+
+
+@pytest.mark.parametrize("name, others_wait", [
+    ("epoll-lt", True), ("uring", True), ("threads", False), ("offload", False), ("fibers", False)])
+def test_who_waits_behind_a_blocking_request(name, others_wait):
+    with model(name, build=ASAN) as server, server.connect() as slow, server.connect() as other:
+        round_trip(slow), round_trip(other)
+        slow.sendall(b"GET /sleep/10000 HTTP/1.1\r\n\r\n")
+        time.sleep(0.2)
+        other.settimeout(0.5 if others_wait else 8)
+        if others_wait:
+            with pytest.raises(TimeoutError):
+                round_trip(other)
+        else:
+            assert round_trip(other).startswith(b"HTTP/1.1 200")
+
+
+@pytest.mark.parametrize("name, build", [("offload", TSAN), ("offload", ASAN), ("fibers", ASAN)])
+def test_blocking_routes_from_many_clients_who_then_reset(name, build):
+    with model(name, build=build, under=["setarch", "-R"] * (build == TSAN)) as server:
+        assert_clean(load("-c", 40, "--pipeline", 3, server.url("/sleep/2")))
+        load("-c", 40, "--timeout", "30ms", server.url("/sleep/25"))
+        eventually(lambda: server.stats()["connections"] == 1)
+
+
+@pytest.mark.parametrize("name", ["threads", "fibers"])
+def test_the_stack_size_sets_the_address_space(name):
+    def virtual_bytes(size):
+        with model(name, "--stack", size) as server:
+            record = load("-c", 200, "-a", 1, "--server-pid", server.pid, server.url())
+        return record["server"]["virtual_bytes"]
+    assert virtual_bytes("32M") - virtual_bytes("128K") == pytest.approx(200 * 2**25, rel=0.15)
+
+
+def test_the_environment_cannot_change_libevs_backend(tmp_path):
+    traced = ["env", "LIBEV_FLAGS=4", "strace", "-o", tmp_path / "trace"]
+    with model("libev --backend poll", under=traced) as server:
+        server.stats()
+    assert "epoll" not in (tmp_path / "trace").read_text()
+
+
+@pytest.mark.parametrize("error", ["EPERM", "ENOSYS", "ENOMEM", "EINVAL"])
+def test_uring_says_why_it_is_refused(error):
+    done = run("strace", "-o", "/dev/null", "-e", f"inject=io_uring_setup:error={error}",
+               PLAIN / "servers/c10k-uring", "--listen", "127.0.0.1:0")
+    assert (done.returncode, done.stdout) == (77, "")
+    assert "refuses io_uring" in done.stderr
+
+
+@pytest.mark.parametrize("options, word", [
+    ("--listen 8080", "HOST:PORT"), ("--listen 127.0.0.1:70000", "HOST:PORT"),
+    ("--listen ::1:80", "HOST:PORT"), ("--listen", "needs a value"), ("--nope", "--help"),
+    ("--accept some", "reuseport"), ("--workers 0", "from 1"), ("8080", "--listen")])
+def test_bad_usage(options, word):
+    assert_refused(run(PLAIN / "servers/c10k-workers", *options.split()), word)
+
+
+def test_a_second_server_cannot_join_a_reuseport_group():
+    with model("workers") as server:
+        assert_refused(run(PLAIN / "servers/c10k-workers", "--listen", server.address), "in use")
