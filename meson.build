@@ -27,18 +27,23 @@ subdir('protocol')
 subdir('servers')
 subdir('loadgen')
 subdir('conformance')
+subdir('microbench')
+subdir('demos')
 subdir('leash')
 subdir('scripts')
 
 programs += {'c10k': configure_file(input: 'scripts/launcher.py.in', output: 'c10k',
   configuration: launcher + {
     'DATA': meson.project_source_root(),
-    'PROGRAMS': 'servers:loadgen:conformance:microbench:leash'})}
+    'PROGRAMS': 'servers:loadgen:conformance:microbench:demos:leash'})}
 
 install_subdir('experiments', install_dir: datadir)
 install_subdir('plots', install_dir: datadir, exclude_directories: 'reference')
-install_subdir('servers/real', install_dir: datadir / 'servers')
-install_data('servers/models.ini', install_dir: datadir / 'servers')
+install_subdir('results/reference', install_dir: datadir / 'results')
+# Lessons quote the sources, and exercises are built from them.
+foreach folder : ['lessons', 'exercises', 'servers', 'demos', 'protocol', 'os', 'cli']
+  install_subdir(folder, install_dir: datadir, exclude_files: 'meson.build')
+endforeach
 
 subdir('docs')
 subdir('tests')

@@ -40,7 +40,7 @@ static bool silent_client(void)
 
 static bool slow_reader(void)
 {
-    struct peer *slow = peer_open();
+    struct peer *slow = peer_open_narrow();
     if (!peer_send(slow, peer_request("GET", BIGGEST_TARGET, "")))
         return false;
     check_pause_ms(100); /* the socket's buffers fill, and the server's write comes up short */
@@ -115,6 +115,19 @@ static bool greedy_client(void)
     return served || peer_explain("a second client, while one streams requests");
 }
 
+static bool burst(void)
+{
+    enum { CLIENTS = 100 };
+    struct peer *peers[CLIENTS];
+    for (int i = 0; i < CLIENTS; i++)
+        if (!(peers[i] = peer_open()))
+            return false;
+    for (int i = 0; i < CLIENTS; i++)
+        if (!peer_round_trip(peers[i]))
+            return peer_explain("client %d of %d", i + 1, CLIENTS);
+    return true;
+}
+
 static bool many_clients(void)
 {
     size_t count = check_settings.clients;
@@ -145,8 +158,11 @@ const struct check checks_pressure[] = {
      "SIGPIPE kills it, or it treats one client's error as fatal."},
     {"greedy-client", "a client that streams requests starves nobody", greedy_client,
      "It works on one socket until EAGAIN, which never comes. Give each turn a budget.", true},
-    {"many-clients", "many clients at once each get their own reply", many_clients,
-     "It has a ceiling on clients, or shares a buffer or a descriptor variable between them.",
+    {"burst", "100 clients that connect at once are each served", burst,
+     "It passes a thread the address of the descriptor, which the next accept overwrites, or it "
+     "accepts once for each edge.",
      true},
+    {"many-clients", "many clients at once each get their own reply", many_clients,
+     "It has a ceiling on clients, or shares a buffer between them.", true},
     {NULL},
 };

@@ -21,8 +21,10 @@ static bool keep_alive(void)
 static bool answer_then_close(const char *request, int status, int other_status, long body)
 {
     struct peer *peer = peer_open();
-    return peer_queue(peer, request, strlen(request)) &&
-           peer_expect(peer, status, other_status, body) && peer_expect_end(peer);
+    bool passed = peer_queue(peer, request, strlen(request)) &&
+                  peer_expect(peer, status, other_status, body) && peer_expect_end(peer);
+    peer_reset(peer);
+    return passed;
 }
 
 static bool connection_close(void)

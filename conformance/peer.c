@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <err.h>
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -108,9 +109,14 @@ static uint64_t deadline_ns(void)
     return MIN(clock_now_ns() + patience_ns, check_deadline_ns);
 }
 
-struct peer *peer_open(void)
+static struct peer *open_peer(bool narrow)
 {
-    int fd = address_connect(&server, deadline_ns());
+    int fd = socket(server.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    if (narrow && fd >= 0) {
+        setsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &(int){1400}, sizeof(int));
+        setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){16384}, sizeof(int));
+    }
+    fd = address_connect_socket(fd, &server, deadline_ns());
     if (fd < 0) {
         peer_fail(NULL, "cannot connect to %s: %s", address_format(&server).text, strerror(-fd));
         return NULL;
@@ -119,6 +125,16 @@ struct peer *peer_open(void)
     blocks->is_peer = true;
     peer->fd = fd;
     return peer;
+}
+
+struct peer *peer_open(void)
+{
+    return open_peer(false);
+}
+
+struct peer *peer_open_narrow(void)
+{
+    return open_peer(true);
 }
 
 void peer_reset(struct peer *peer)

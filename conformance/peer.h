@@ -36,6 +36,12 @@ void peer_end_check(void);
 struct peer *peer_open(void);
 void peer_reset(struct peer *peer);
 
+/*
+ * With a real network's segment size and a small window. Loopback's 64 KiB segments give the
+ * server megabytes of send buffer, in which its writes hardly ever come up short.
+ */
+struct peer *peer_open_narrow(void);
+
 /* A request, in memory that lasts until the check ends. `extra` holds whole header lines. */
 char *peer_request(const char *method, const char *target, const char *extra);
 char *peer_allocate(size_t bytes);

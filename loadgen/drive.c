@@ -20,7 +20,8 @@ struct drive {
     bool open_loop, measuring;
     struct schedule schedule;
     uint64_t now_ns, close_ns, give_up_ns;
-    uint64_t awaited; /* replies */
+    uint64_t awaited;  /* replies */
+    size_t slow_calls; /* made so far */
 
     /* The free clients, oldest first, so that every active connection takes its turn. */
     struct client **free;
@@ -76,10 +77,13 @@ static void record_reply(struct drive *drive, const struct client *client)
     histogram_add(&window->latency_ns, latency_ns);
     window->completed++;
     window->last_reply_ns = drive->now_ns;
-    if (drive->open_loop && offset_ns >= 0) {
-        uint64_t *floor_ns = &window->floor_ns[(uint64_t)offset_ns * TALLY_SLICES /
-                                               (drive->close_ns - window->start_ns)];
-        *floor_ns = *floor_ns ? MIN(*floor_ns, latency_ns) : latency_ns;
+    if (offset_ns >= 0) {
+        uint64_t slice =
+            (uint64_t)offset_ns * TALLY_TIMELINE_SLICES / (drive->close_ns - window->start_ns);
+        uint64_t *floor_ns = &window->floor_ns[slice * TALLY_SLICES / TALLY_TIMELINE_SLICES];
+        window->timeline_ns[slice] = MAX(window->timeline_ns[slice], latency_ns);
+        if (drive->open_loop)
+            *floor_ns = *floor_ns ? MIN(*floor_ns, latency_ns) : latency_ns;
     }
     if (drive->measuring && drive->trial->samples) {
         struct sample sample = {offset_ns, latency_ns, client->lag_ns,
@@ -94,6 +98,8 @@ static bool take_news(struct drive *drive)
     bool any = false;
     for (struct news news; client_next(&news); any = true) {
         drive->now_ns = clock_now_ns();
+        if (news.client->message == &drive->trial->slow_message)
+            continue;
         drive->awaited -= news.completed + news.failed;
         drive->window->failed += news.failed;
         for (unsigned i = 0; i < news.completed; i++)
@@ -116,6 +122,17 @@ static bool finished(const struct drive *drive)
     return drive->now_ns >= drive->close_ns || server_gone;
 }
 
+static void make_slow_calls(struct drive *drive)
+{
+    struct trial *trial = drive->trial;
+    struct client *callers = trial->clients + trial->options->connections;
+    if (!drive->measuring ||
+        drive->now_ns - drive->window->start_ns < trial->options->duration_ns / 4)
+        return;
+    for (; drive->slow_calls < trial->options->slow_calls; drive->slow_calls++)
+        client_request(&callers[drive->slow_calls], &trial->slow_message);
+}
+
 static void run(struct drive *drive)
 {
     struct window *window = drive->window;
@@ -131,6 +148,7 @@ static void run(struct drive *drive)
                           (double)(turn_ns - window->start_ns) /
                               (double)(drive->close_ns - window->start_ns),
                           window->completed, "replies");
+            make_slow_calls(drive);
         }
         send_due(drive);
         uint64_t wake_ns =

@@ -6,10 +6,10 @@ struct server_counters observe_parse_counters(const char *json)
 {
     struct server_counters counters = {0};
     json_t *object = json ? json_loads(json, 0, NULL) : NULL;
-    counters.known =
-        json_unpack(object, "{sIsIsIsIsI}", "requests", &counters.requests, "wakeups",
-                    &counters.wakeups, "events", &counters.events, "syscalls", &counters.syscalls,
-                    "context_switches", &counters.context_switches) == 0;
+    counters.known = json_unpack(object, "{sIsIsIsIsIsI}", "connections", &counters.connections,
+                                 "requests", &counters.requests, "wakeups", &counters.wakeups,
+                                 "events", &counters.events, "syscalls", &counters.syscalls,
+                                 "context_switches", &counters.context_switches) == 0;
     json_decref(object);
     return counters;
 }

@@ -5,7 +5,7 @@
 
 struct server_counters {
     bool known;
-    long long requests, wakeups, events, syscalls, context_switches;
+    long long connections, requests, wakeups, events, syscalls, context_switches;
 };
 
 struct server_usage {

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_CONNECTIONS = 10000000, MOST_PIPELINE = 1000 };
+enum { MOST_CONNECTIONS = 10000000, MOST_PIPELINE = 1000, MOST_SLOW_CALLS = 1000 };
 
 static const char help[] =
     "Usage: c10k-load [OPTIONS] URL\n"
@@ -24,7 +24,9 @@ static const char help[] =
     "      --seed N           fixes the due times and the active set; default 1\n"
     "      --pipeline N       requests written at once on a connection; default 1\n"
     "      --new-connection   a new connection for each request\n"
-    "  -H, --header 'K: V'    add a request header; may be repeated\n\n"
+    "  -H, --header 'K: V'    add a request header; may be repeated\n"
+    "      --slow-path PATH   a quarter into the window, another client asks for PATH, untimed\n"
+    "      --slow-calls N     how many such clients; default 1\n\n"
     "Time:\n"
     "  -d, --duration T       the measured window, such as 500ms, 1.5s or 2m; default 5s\n"
     "      --warmup T         unmeasured load before it; default 200ms\n"
@@ -54,6 +56,8 @@ enum {
     SEED,
     PIPELINE,
     NEW_CONNECTION,
+    SLOW_PATH,
+    SLOW_CALLS,
     WARMUP,
     TIMEOUT,
     PACING,
@@ -78,6 +82,8 @@ static const struct option long_options[] = {
     {"new-connection", no_argument, NULL, NEW_CONNECTION},
     {"header", required_argument, NULL, 'H'},
     {"duration", required_argument, NULL, 'd'},
+    {"slow-path", required_argument, NULL, SLOW_PATH},
+    {"slow-calls", required_argument, NULL, SLOW_CALLS},
     {"warmup", required_argument, NULL, WARMUP},
     {"timeout", required_argument, NULL, TIMEOUT},
     {"pacing", required_argument, NULL, PACING},
@@ -182,6 +188,12 @@ static void read_option(struct options *options, int option)
     case 'd':
         options->duration_ns = usage_duration("duration", optarg, NS_PER_MS);
         break;
+    case SLOW_PATH:
+        options->slow_path = optarg;
+        break;
+    case SLOW_CALLS:
+        options->slow_calls = usage_count("slow-calls", optarg, 1, MOST_SLOW_CALLS);
+        break;
     case WARMUP:
         options->warmup_ns = usage_duration("warmup", optarg, 0);
         break;
@@ -233,6 +245,13 @@ static void check_combinations(const struct options *options)
         errx(EXIT_USAGE, "--send is for plain TCP. Use a tcp://HOST:PORT URL.");
     if (options->new_connection && options->pipeline > 1)
         errx(EXIT_USAGE, "--new-connection sends one request a connection. Drop --pipeline.");
+    if (options->slow_calls && !options->slow_path)
+        errx(EXIT_USAGE, "--slow-calls needs something to ask for. Add --slow-path /sleep/100.");
+    bool plain = !options->slow_path || (options->slow_path[0] == '/' && !options->url.raw);
+    for (const char *at = options->slow_path; at && *at; at++)
+        plain &= isgraph((uint8_t)*at) != 0;
+    if (!plain)
+        errx(EXIT_USAGE, "--slow-path needs an http:// URL, and a path like /sleep/100.");
     int to_stdout = 0;
     const char *paths[] = {options->json_path, options->samples_path, options->hdr_path};
     for (int i = 0; i < 3; i++)
@@ -269,5 +288,7 @@ struct options options_parse(int argc, char **argv)
         errx(EXIT_USAGE, "cannot use the URL '%.200s': %s. Give one like http://127.0.0.1:8080/.",
              options.url_text, problem);
     check_combinations(&options);
+    if (options.slow_path && !options.slow_calls)
+        options.slow_calls = 1;
     return options;
 }

@@ -28,6 +28,8 @@ struct options {
     bool new_connection, any_body, no_batching;
     const char *headers[OPTIONS_MOST_HEADERS];
     size_t header_count;
+    const char *slow_path; /* NULL for no slow calls */
+    size_t slow_calls;
     struct bytes send, expect;
     pid_t server_pid;
     const char *json_path, *samples_path, *hdr_path;

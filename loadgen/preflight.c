@@ -50,7 +50,7 @@ static void check_conntrack(size_t connections)
 
 void preflight_check(const struct options *options)
 {
-    check_descriptors(options->connections);
+    check_descriptors(options->connections + options->slow_calls);
     check_ports(options->connections);
     check_conntrack(options->connections);
     if (options->server_pid && kill(options->server_pid, 0) < 0 && errno == ESRCH)

@@ -127,6 +127,15 @@ static json_t *buckets(const struct histogram *histogram, bool measured)
     return array;
 }
 
+static json_t *timeline(const struct window *window)
+{
+    json_t *array = json_array();
+    for (int slice = 0; slice < TALLY_TIMELINE_SLICES; slice++)
+        json_array_append_new(array,
+                              us_if(window->timeline_ns[slice] > 0, window->timeline_ns[slice]));
+    return array;
+}
+
 static void add_cpu(json_t *object, bool known, uint64_t cpu_ns, const struct window *window)
 {
     json_object_set_new(
@@ -160,6 +169,7 @@ static void add_counters(json_t *object, const struct server_usage *usage, doubl
     uint64_t wakeups = (uint64_t)(after->wakeups - before->wakeups);
     /* The server's own count of requests, because its counters include the request for them. */
     double served = known ? (double)(after->requests - before->requests) : completed;
+    json_object_set_new(object, "connections", integer_if(known, (uint64_t)after->connections));
     json_object_set_new(object, "context_switches", integer_if(switches_known, switches));
     json_object_set_new(object, "context_switches_per_request",
                         real_if(switches_known, (double)switches / served));
@@ -235,5 +245,7 @@ json_t *record_make(const struct trial *trial, const struct verdict *verdict)
                                   real_if(true, verdict->steal_percent), "other_load_percent",
                                   real_if(true, verdict->other_load_percent)));
     json_object_set_new(record, "histogram_ns", buckets(&window->latency_ns, trial->measured));
+    if (trial->options->slow_path && trial->measured)
+        json_object_set_new(record, "timeline_us", timeline(window));
     return record;
 }

@@ -16,7 +16,7 @@ enum fault {
     FAULT_KINDS
 };
 
-enum { TALLY_SLICES = 10 };
+enum { TALLY_SLICES = 10, TALLY_TIMELINE_SLICES = 100 };
 
 struct tally {
     uint64_t proven, lost, reopened; /* connections */
@@ -32,6 +32,7 @@ struct tally {
         uint64_t busy_ns, cpu_ns, longest_stall_ns; /* of the generator */
         /* The lowest latency among the requests due in each tenth of the window; 0 if none. */
         uint64_t floor_ns[TALLY_SLICES];
+        uint64_t timeline_ns[TALLY_TIMELINE_SLICES]; /* the highest, in each hundredth */
         struct histogram latency_ns, send_lag_ns;
     } window;
 };

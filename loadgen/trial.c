@@ -12,9 +12,11 @@ static void make_clients(struct trial *trial)
 {
     const struct options *options = trial->options;
     struct choice choice = {options->seed << 32, options->active, options->connections};
-    trial->clients = descriptors_table(options->connections, sizeof *trial->clients);
-    for (size_t i = 0; i < options->connections; i++)
-        trial->clients[i] = (struct client){.wire.fd = -1, .active = schedule_choose(&choice)};
+    trial->clients =
+        descriptors_table(options->connections + options->slow_calls, sizeof *trial->clients);
+    for (size_t i = 0; i < options->connections + options->slow_calls; i++)
+        trial->clients[i] = (struct client){
+            .wire.fd = -1, .active = i < options->connections && schedule_choose(&choice)};
     trial->rule = (struct reply_rule){
         .mode = options->any_body      ? BODY_ANY
                 : options->expect.data ? BODY_EXACT
@@ -76,6 +78,9 @@ static void measure(struct trial *trial, const struct message *message)
 {
     const struct options *options = trial->options;
     struct server_usage *server = &trial->server;
+    static struct reply_rule any_body = {BODY_ANY};
+    if (options->slow_path)
+        trial->slow_message = message_make(options, options->slow_path, 1, true, &any_body);
     server->before = fetch_counters(trial);
     observe_begin(server, options->server_pid);
     noise_begin(&trial->noise);
@@ -124,8 +129,9 @@ void trial_run(struct trial *trial)
         check_survivors();
         free(message.bytes);
     }
-    for (size_t i = 0; i < options->connections; i++)
+    for (size_t i = 0; i < options->connections + options->slow_calls; i++)
         wire_close(&trial->clients[i].wire);
+    free(trial->slow_message.bytes);
     if (!options->expect.data)
         free(trial->rule.body);
     progress_clear();

@@ -12,7 +12,8 @@
 struct trial {
     const struct options *options;
     struct address address;
-    struct client *clients;
+    struct client *clients; /* the connections, then the slow callers */
+    struct message slow_message;
     struct reply_rule rule; /* for every reply to the URL */
     FILE *samples;          /* NULL, or where to spool each struct sample */
 

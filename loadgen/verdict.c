@@ -70,6 +70,8 @@ static void judge_connections(struct verdict *verdict, const struct trial *trial
     if (tally->lost)
         find(verdict, STATUS_FAILED, "%" PRIu64 " of %zu connections were lost: %s", tally->lost,
              asked, tally->first_fault[FAULT_LOST]);
+    if (tally->proven == asked && tally->faults[FAULT_CONNECT])
+        find(verdict, STATUS_FAILED, "a slow call failed: %s", tally->first_fault[FAULT_CONNECT]);
     if (tally->proven < asked)
         find(verdict, tally->proven ? STATUS_LIMIT : STATUS_FAILED,
              "%" PRIu64 " of %zu verified: %s", tally->proven, asked,

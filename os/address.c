@@ -35,6 +35,11 @@ struct addrinfo *address_resolve(const char *host, uint16_t port)
 int address_connect(const struct address *address, uint64_t deadline_ns)
 {
     int fd = socket(address->storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    return address_connect_socket(fd, address, deadline_ns);
+}
+
+int address_connect_socket(int fd, const struct address *address, uint64_t deadline_ns)
+{
     if (fd < 0)
         return -errno;
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));

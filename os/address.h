@@ -24,6 +24,9 @@ struct addrinfo *address_resolve(const char *host, uint16_t port);
 /* Connects a non-blocking socket by `deadline_ns`. Returns it, or a negative errno. */
 int address_connect(const struct address *address, uint64_t deadline_ns);
 
+/* The same, on a socket of the caller's making, which is closed on failure. */
+int address_connect_socket(int fd, const struct address *address, uint64_t deadline_ns);
+
 /* Tries each address of `host` in turn, and leaves the last one tried in `address`. */
 int address_connect_any(const char *host, uint16_t port, uint64_t timeout_ns,
                         struct address *address);

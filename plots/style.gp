@@ -7,7 +7,7 @@
 if (!exists("FORMAT")) { FORMAT = "svg" }
 set encoding utf8
 if (FORMAT eq "svg") { set terminal svg size 1280,720 dynamic noenhanced font "DejaVu Sans,15" background "white" }
-if (FORMAT eq "png") { set terminal pngcairo size 1920,1080 noenhanced font "DejaVu Sans,15" fontscale 1.125 linewidth 1.5 pointscale 1.5 }
+if (FORMAT eq "png") { set terminal pngcairo size 1920,1080 noenhanced font "DejaVu Sans,15" fontscale 1.125 linewidth 1.5 pointscale 2.2 }
 if (FORMAT eq "pdf") { set terminal pdfcairo size 12.8in,7.2in noenhanced font "DejaVu Sans,15" fontscale 0.54 pointscale 0.7 }
 set output NAME . "." . FORMAT
 

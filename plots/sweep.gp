@@ -1,6 +1,7 @@
 # One measure against the swept setting, a line for each model, read from summary.csv by column name.
 #   DATA, MEASURE             the CSV file and the column
-#   SERIES[], LABEL[], COLOUR[], MARKER[], PANEL[]     one entry for each model
+#   SERIES[], LABEL[], COLOUR[], MARKER[], DASH[], PANEL[]     one entry for each line
+#   NUDGE[]                   a factor on each line's x, so that lines that tie do not hide each other
 #   XLABEL, YLABEL, YFLOOR    the axes' names, and where a point with no value is marked
 load "style.gp"
 
@@ -13,8 +14,7 @@ is_flagged(i) = mine(i) && strcol("status") ne "ok"
 ok_value(i, name) = is_ok(i) ? column(name) : NaN
 flagged_value(i) = !is_flagged(i) ? NaN : known(MEASURE) ? column(MEASURE) : YFLOOR
 
-# Models that tie would hide each other, so each is nudged sideways by a hair.
-x_of(i) = column("x") * NUDGE ** (i - (|SERIES| + 1) / 2.0)
+x_of(i) = column("x") * NUDGE[i]
 
 set multiplot
 do for [panel = 1:|PANELS|] {
@@ -30,7 +30,7 @@ do for [panel = 1:|PANELS|] {
     plot for [i = 1:|SERIES|] DATA using (x_of(i)):(PANEL[i] == panel ? ok_value(i, MEASURE) : NaN):(ok_value(i, MEASURE . "_min")):(ok_value(i, MEASURE . "_max")) \
              with yerrorbars linecolor rgb COLOUR[i] linewidth 1.5 pointtype -1 notitle, \
          for [i = 1:|SERIES|] DATA using (x_of(i)):(PANEL[i] == panel ? ok_value(i, MEASURE) : NaN) \
-             with linespoints linecolor rgb COLOUR[i] linewidth 2.5 pointtype MARKER[i] pointsize 1.3 \
+             with linespoints linecolor rgb COLOUR[i] linewidth 2.5 dashtype DASH[i] pointtype MARKER[i] pointsize 1.3 / DASH[i] \
              title (PANEL[i] == panel ? LABEL[i] : ""), \
          for [i = 1:|SERIES|] DATA using (x_of(i)):(PANEL[i] == panel ? flagged_value(i) : NaN) \
              with points linecolor rgb COLOUR[i] linewidth 1.5 pointtype 6 pointsize 2.4 notitle, \

@@ -42,3 +42,11 @@ foreach name, libraries : models
       dependencies: [common] + libraries, install: true)}
   endif
 endforeach
+
+foreach name : ['et-read-once', 'lt-always-writable', 'lt-short-write', 'threads-shared-fd']
+  executable('c10k-' + name, 'broken' / name.underscorify() + '.c', dependencies: common,
+    install: true, install_dir: get_option('libexecdir') / 'c10k')
+endforeach
+
+# Compiled so that it cannot rot, and so that the linters see it.
+static_library('starter', '../exercises/one_at_a_time.c', include_directories: root)

@@ -13,7 +13,8 @@ CAUGHT_BY = {
     "large-head": "small-buffer", "half-close": "quits-on-half-close",
     "garbage": "accepts-garbage", "endless-header": "endless-buffer",
     "absurd-size": "accepts-any-size", "silent-client": "iterative", "slow-reader": "short-write",
-    "resets": "dies-on-reset", "greedy-client": "starves", "many-clients": "accepts-ten",
+    "resets": "dies-on-reset", "greedy-client": "starves", "burst": "accepts-ten",
+    "many-clients": "accepts-ten",
     "idle-cpu": "spins", "no-leak": "leaks", "bounded-memory": "hoards-replies",
     "descriptors": "dies-on-emfile",
 }

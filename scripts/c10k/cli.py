@@ -6,14 +6,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from . import commands, launch, layout
+from . import commands, exercises, grade, launch, layout, live, trace
 from .errors import Refusal
 from .quantities import printable
 
 EXAMPLES = {
     "run": ["run --quick", "run --models poll,epoll-lt --connections 100,10k",
             "run --server 'mine=./server --port {port}'", "run my.ini --out results/mine --resume"],
+    "reproduce": ["reproduce", "reproduce kerrisk lemon --quick"],
+    "compare": ["compare results/before results/after --fail-on-regression"],
     "report": ["report results/reference/idle"],
+    "lesson": ["lesson", "lesson et-stall", "lesson idle --recorded"],
+    "live": ["live poll epoll-lt"],
+    "trace": ["trace poll"],
+    "exercise": ["exercise epoll lab2"],
+    "grade": ["grade ./server", "grade --exercise epoll --json mark.json 'python3 my.py {port}'"],
     "list": ["list"],
     "serve": ["serve epoll-lt", "serve libev --backend poll --listen 127.0.0.1:9000"],
     "doctor": ["doctor --connections 50k"],
@@ -40,9 +47,31 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--connections", metavar="N,M", help="connection counts, such as 100,1k,10k")
     add("--repeats", metavar="N", help="trials for each point")
     add("--duration", metavar="T", help="each trial's window, such as 500ms or 2s")
+    add("--capacity", metavar="R", help="the rate that 100%% stands for; default: measure it")
     add("--out", type=Path, metavar="DIR", help="default: a new folder under results/")
     add("--resume", action="store_true", help="run only the trials that DIR lacks")
     add("--dry-run", action="store_true", help="check everything and list the trials")
+
+
+def add_classroom(command: Callable[..., argparse.ArgumentParser]) -> None:
+    add = command("lesson", commands.teach, "list the lessons, or run one").add_argument
+    add("name", nargs="?", metavar="NAME", help="a built-in name or an INI file")
+    add("--recorded", action="store_true", help="show the reference results and measure nothing")
+    add("--out", type=Path, metavar="DIR", help="default: a new folder under results/")
+    command("live", lambda given: live.show_live(given.models), "watch two models side by side"
+            ).add_argument("models", nargs="*", metavar="MODEL", help="default: poll epoll-lt")
+    command("trace", lambda given: trace.show(given.model), "show one request's system calls"
+            ).add_argument("model", metavar="MODEL")
+    add = command("exercise", lambda given: exercises.write(given.name, given.folder),
+                  "list the exercises, or write a starter").add_argument
+    add("name", nargs="?", metavar="NAME")
+    add("folder", nargs="?", type=Path, metavar="DIR", help="default: the exercise's name")
+    add = command("grade", lambda given: grade.grade(given.server, given.exercise, given.json),
+                  "check a student's server, and give hints").add_argument
+    add("server", nargs="+", metavar="COMMAND",
+        help="with {port} in it, or else it is given --listen HOST:PORT")
+    add("--exercise", metavar="NAME", help="default: the one whose starter is in that folder")
+    add("--json", metavar="FILE", help="write the result for an autograder; - is stdout")
 
 
 def make_parser() -> Parser:
@@ -64,8 +93,18 @@ def make_parser() -> Parser:
     run.add_argument("experiments", nargs="*", metavar="EXPERIMENT",
                      help="a built-in name or an INI file; default idle")
     add_run_options(run)
+    reproduce = command("reproduce", commands.reproduce, "rerun the classics beside the originals")
+    reproduce.add_argument("experiments", nargs="*", metavar="NAME", help="default: all eight")
+    add_run_options(reproduce)
+    add = command("compare", commands.compare_runs, "set two runs side by side").add_argument
+    add("a", type=Path, metavar="A", help="the folder of the earlier run")
+    add("b", type=Path, metavar="B", help="the folder of the later run")
+    add("--fail-on-regression", action="store_true", help="exit 1 if B is measurably worse")
+    add("--tolerance", metavar="P%", default="5%", help="ignore smaller changes; default 5%%")
+    add("--out", type=Path, metavar="DIR", help="default: a new folder under results/")
     command("report", commands.redraw, "redraw a run's summary, figures and report").add_argument(
         "folder", type=Path, metavar="DIR", help="a run's folder, or a folder of them")
+    add_classroom(command)
     command("list", commands.list_all, "name the models and the experiments")
     serve = command("serve", commands.serve, "run one server")
     serve.add_argument("model", metavar="MODEL")

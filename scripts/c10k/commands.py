@@ -1,12 +1,12 @@
 """What each subcommand does, given its parsed arguments. Each returns the exit status."""
 import contextlib
+import dataclasses
 import os
-import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from . import (benchmark, calibrate, doctor, experiments, ini, launch, layout, quantities, report,
-               results, runner, servers, terminal)
+from . import (benchmark, calibrate, classics, compare, doctor, experiments, folder, ini, launch,
+               layout, lessons, page, quantities, report, results, runner, servers, terminal)
 from .errors import Refusal
 from .tables import Table
 
@@ -25,31 +25,88 @@ def overrides(arguments: Namespace) -> experiments.Overrides:
         if (text := getattr(arguments, key)) is not None}), own, arguments.quick)
 
 
-def show_and_draw(path: Path) -> results.Run:
-    run = results.load(path)
-    terminal.present(run)
-    report.write(run)
+def say_where(path: Path) -> None:
+    terminal.say()
     terminal.say(f"Report:  {path / 'report.html'}")
     terminal.say(f"Figures: {path / 'plots'}")
+
+
+def show_and_draw(path: Path) -> results.Run:
+    run = results.load(path)
+    chapters = report.chapters(run)
+    for chapter, outcome in zip(chapters, run.outcomes):
+        if "lesson" in run.environment:
+            lessons.present(chapter)
+        else:
+            terminal.present(chapter, None if "classics" in run.environment else outcome)
+    if run.torn:
+        terminal.note("The last line of trials.jsonl is half written, and was left out.")
+    report.write(run, chapters)
+    say_where(path)
     terminal.say(f"Data:    {path / 'summary.csv'} and trials.jsonl")
     return run
 
 
-def run(arguments: Namespace) -> int:
-    chosen = experiments.load(arguments.experiments or ["idle"], overrides(arguments))
+def measure(arguments: Namespace, chosen: list[experiments.Experiment], **extra: object) -> int:
+    if arguments.capacity is not None:
+        extra["capacity_per_s"] = option_count("capacity", arguments.capacity, 100, 10**8)
     if arguments.dry_run:
         runner.dry_run(chosen)
         return 0
-    with runner.opened(chosen, arguments.out, arguments.resume, arguments.argv) as (path, tasks):
-        try:
-            runner.run_tasks(path, tasks)
-        except (KeyboardInterrupt, OSError):
-            terminal.note(f"The finished trials are kept. To go on, repeat the command with "
-                          f"--resume --out {shlex.quote(str(path))}")
-            raise
-        finished = show_and_draw(path)
-    return int(any(cell.status == "failed" for outcome in finished.outcomes
-                   for series in outcome.series for cell in series.cells))
+    with runner.opened(chosen, arguments.out, arguments.resume, arguments.argv,
+                       extra) as (path, tasks):
+        runner.run_tasks(path, tasks)
+        return int(show_and_draw(path).failed)
+
+
+def run(arguments: Namespace) -> int:
+    return measure(arguments, experiments.load(arguments.experiments or ["idle"],
+                                               overrides(arguments)))
+
+
+def reproduce(arguments: Namespace) -> int:
+    chosen, definitions = classics.load(arguments.experiments, overrides(arguments))
+    for definition in definitions:
+        for text in definition["scaled"]:
+            terminal.note(f"{definition['name']}: {text}")
+    return measure(arguments, chosen, classics=definitions)
+
+
+def compare_runs(arguments: Namespace) -> int:
+    tolerance = ini.Section(value=ini.Value(arguments.tolerance, "--tolerance")).read(
+        "value", lambda text: quantities.parse(text, {"%": 0.01}, "5%"))
+    runs = results.load(arguments.a), results.load(arguments.b)
+    chapters, regressed = compare.compare(runs, tolerance)
+    path = arguments.out or folder.fresh_path("compare")
+    with folder.claimed_empty(path):
+        terminal.table(differences := compare.differences(runs), numbers=False)
+        for chapter in chapters:
+            terminal.present(dataclasses.replace(chapter, extras=[]))
+        page.publish(path, chapters, f"A is {runs[0].name} and B is {runs[1].name}.",
+                     differences, {})
+    say_where(path)
+    return int(regressed and arguments.fail_on_regression)
+
+
+def teach(arguments: Namespace) -> int:
+    if not arguments.name:
+        terminal.table(Table("Lessons", ["name", "the claim"], [
+            [name, ini.read(path)["lesson"].text("claim")]
+            for name, path in lessons.built_in().items()]), numbers=False)
+        return 0
+    chosen, lesson = lessons.load(arguments.name)
+    if arguments.recorded:
+        with folder.claimed_empty(path := arguments.out or folder.fresh_path(lesson["name"])):
+            lessons.copy_recording(lesson["name"], path)
+            lessons.introduce(lesson)
+            show_and_draw(path)
+        return 0
+    with runner.opened(chosen, arguments.out, False, arguments.argv,
+                       {"lesson": lesson}) as (path, tasks):
+        lessons.introduce(lesson)
+        lessons.try_first(lesson, chosen[0], path)
+        runner.run_tasks(path, tasks)
+        return int(show_and_draw(path).failed)
 
 
 def redraw(arguments: Namespace) -> int:
@@ -67,17 +124,20 @@ def about(server: servers.Server) -> str:
 
 
 def list_all(_: Namespace) -> int:
-    for title, known in (("Models", servers.models()), ("Real systems", servers.real_systems())):
+    for title, known in (("Models", servers.models()), ("Real systems", servers.real_systems()),
+                         ("Broken on purpose", servers.broken())):
         terminal.table(Table(title, ["name", "what it is"],
                              [[name, about(server)] for name, server in known.items()]), False)
-    terminal.table(Table("Experiments", ["name", "question"], [
-        [name, next(iter(ini.read(path).values())).text("title")]
-        for name, path in experiments.built_in().items()]), False)
+    for title, paths in (("Experiments", experiments.built_in()), ("Classics, for c10k reproduce", {
+            name: classics.FOLDER / f"{name}.ini" for name in classics.NAMES})):
+        terminal.table(Table(title, ["name", "question"], [
+            [name, next(iter(ini.read(path).values())).text("title")]
+            for name, path in paths.items()]), False)
     return 0
 
 
 def serve(arguments: Namespace) -> int:
-    server = ini.Section(model=ini.Value(arguments.model, "serve")).read("model", servers.find)
+    server = servers.named(arguments.model)
     if reason := launch.missing(server):
         raise Refusal(reason)
     if server.announces:

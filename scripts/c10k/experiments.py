@@ -13,10 +13,13 @@ from .errors import Refusal
 from .measures import MEASURES, SWEEPS
 
 MOST_TRIALS = 10_000
+SECTIONS = ["experiment", "quick", "group", "classic", "lesson"]
 DEFAULTS = {
     "title": "", "models": "", "connections": "100", "active": "all", "rate": "closed",
     "bytes": "64", "pipeline": "1", "path": "", "new_connection": "no", "arrivals": "poisson",
     "duration": "1s", "warmup": "150ms", "timeout": "2s", "repeats": "3",
+    "versus": "", "p99_bound": "0", "bench": "", "timer": "own", "panel": "",
+    "slow_calls": "0", "slow_path": "/sleep/100", "demo": "", "x_name": "", "y_name": "",
     "figures": "cpu_percent, cpu_us_per_request, p50_us, p99_us",
 }
 
@@ -28,6 +31,7 @@ class Point:
     rate: float  # 0 is a closed loop
     bytes: int
     pipeline: int
+    slow_calls: int
 
 
 @dataclass
@@ -45,11 +49,29 @@ class Experiment:
     timeout_s: float
     repeats: int
     figures: list[str]
+    rates_are_shares: bool  # percentages, until scaled_to has made them rates
+    versus: list[str]
+    p99_bound_s: float
+    bench: list[str]  # arguments of c10k-waitbench, which then takes the place of a server
+    timer: str
+    panel: str
+    slow_path: str
+    demo: str  # a demonstration of c10k-demo, which then takes the place of the generator
+    x_name: str
+    y_name: str
     rerun: str = dataclasses.field(default="", compare=False)  # the command for this one alone
+
+    def scaled_to(self, capacity_per_s: float) -> "Experiment":
+        if not self.rates_are_shares:
+            return self
+        rates = [float(f"{point.rate * capacity_per_s / 100:.3g}") for point in self.points]
+        return dataclasses.replace(self, rates_are_shares=False, points=list(dict.fromkeys(
+            dataclasses.replace(point, rate=rate) for point, rate in zip(self.points, rates))))
 
     def as_json(self) -> dict[str, Any]:
         described = dataclasses.asdict(self)
         del described["rerun"]
+        described = {key: value for key, value in described.items() if value}
         described["servers"] = [{key: value for key, value in server.items()
                                  if value and key != "folder"} for server in described["servers"]]
         return described
@@ -62,10 +84,11 @@ class Overrides:
     own_servers: list[servers.Server] = dataclasses.field(default_factory=list)
     quick: bool = False
 
-    def as_options(self) -> list[str]:
+    def command(self, verb: str, name: str) -> str:
         given = [(f"--{key}", value.text) for key, value in self.values.items()]
         given += [("--server", f"{own.name}={shlex.join(own.command)}") for own in self.own_servers]
-        return ["--quick"] * self.quick + [word for pair in given for word in pair]
+        return shlex.join(["c10k", verb, name, *["--quick"] * self.quick,
+                           *(word for pair in given for word in pair)])
 
 
 def built_in() -> dict[str, Path]:
@@ -84,6 +107,8 @@ def read_active(text: str) -> Callable[[int], int]:
 def read_rate(text: str) -> float:
     if text.lower() == "closed":
         return 0
+    if text.endswith("%"):
+        return quantities.percent(text, 1000)
     return quantities.within(quantities.parse(text, quantities.COUNT, "500, 10k or closed"),
                              0.001, 1e9, text)
 
@@ -94,6 +119,7 @@ SETTINGS: dict[str, Callable[[str], Any]] = {
     "rate": read_rate,
     "bytes": lambda text: quantities.count(text, 0, 16 << 20, quantities.BYTES),
     "pipeline": lambda text: quantities.count(text, 1, 1000),
+    "slow_calls": lambda text: quantities.count(text, 0, 1000),
 }
 
 
@@ -149,6 +175,29 @@ def read_servers(section: ini.Section, in_file: dict[str, servers.Server],
     return list({server.name: server for server in chosen}.values())
 
 
+def read_shares(text: str) -> bool:
+    kinds = {item.endswith("%") for item in quantities.numbers(text)}
+    if len(kinds) > 1:
+        raise ValueError("give rates or percentages, not both")
+    return True in kinds
+
+
+def read_versus(text: str) -> list[str]:
+    if len(quantities.words(text)) not in (0, 2):
+        raise ValueError("name two models: the leader, then the other")
+    return list(map(ini.normal, quantities.words(text)))
+
+
+def read_methods(text: str) -> list[servers.Server]:
+    """The wait calls of c10k-waitbench, drawn like the models that use them."""
+    def method(word: str) -> servers.Server:
+        name = one_of(["select", "poll", "epoll", "uring"])(ini.normal(word).removesuffix("-lt"))
+        like = servers.find("epoll-lt" if name == "epoll" else name)
+        return servers.Server(name, ["c10k-waitbench", "--method", name], label=name,
+                              colour=like.colour, marker=like.marker)
+    return list(map(method, dict.fromkeys(quantities.words(text) or [""])))
+
+
 def build(path: Path, sections: dict[str, ini.Section], overrides: Overrides) -> Experiment:
     section = ini.Section({key: ini.Value(text, f"{path}: [experiment] {key}")
                            for key, text in DEFAULTS.items()})
@@ -160,7 +209,8 @@ def build(path: Path, sections: dict[str, ini.Section], overrides: Overrides) ->
     sweep, points = read_points(section)
     experiment = Experiment(
         path.stem, section.text("title") or path.stem,
-        read_servers(section, servers.from_sections(sections, path.parent), overrides),
+        section.read("models", read_methods) if section.text("bench")
+        else read_servers(section, servers.from_sections(sections, path.parent), overrides),
         sweep, points, section.read("path", read_path),
         section.read("new_connection", servers.boolean),
         section.read("arrivals", one_of(["poisson", "uniform"])),
@@ -169,7 +219,13 @@ def build(path: Path, sections: dict[str, ini.Section], overrides: Overrides) ->
         section.read("timeout", quantities.seconds),
         section.read("repeats", lambda text: quantities.count(text, 1, 100)),
         section.read("figures", lambda text: list(dict.fromkeys(
-            map(one_of(list(MEASURES)), quantities.words(text) or [""])))))
+            map(one_of(list(MEASURES)), quantities.words(text) or [""])))),
+        section.read("rate", read_shares), section.read("versus", read_versus),
+        section.read("p99_bound", lambda text: quantities.seconds(text, 0)),
+        section.read("bench", shlex.split), section.read("timer", one_of(["own", "hyperfine"])),
+        section.text("panel"),
+        section.read("slow_path", read_path) if points[-1].slow_calls else "",
+        section.text("demo"), section.text("x_name"), section.text("y_name"))
     if experiment.new_connection and any(point.pipeline > 1 for point in points):
         raise Refusal(f"{section['pipeline'].origin}: new_connection sends one request a "
                       "connection. Drop one of the two.")
@@ -178,23 +234,29 @@ def build(path: Path, sections: dict[str, ini.Section], overrides: Overrides) ->
     return experiment
 
 
-def load_one(name: str, overrides: Overrides) -> list[Experiment]:
-    path = built_in().get(ini.normal(name), Path(name))
+def load_one(name: str, overrides: Overrides, within: tuple[Path, ...] = ()) -> list[Experiment]:
+    """`within` holds the groups that led here. A part is a file beside its group, or a built-in."""
+    beside = within[-1].with_name(f"{Path(name).name}.ini") if within else None
+    path = beside if beside and beside.exists() else built_in().get(ini.normal(name), Path(name))
     if not path.exists():
         raise Refusal(f"'{name}' is neither a built-in experiment nor a file. "
                       + ini.suggest(ini.normal(name), built_in()))
+    if path in within or len(within) > 3:
+        raise Refusal(f"{within[-1]}: [group] parts: {name} leads back to a group, or too deep. "
+                      "Remove it.")
     sections = ini.read(path)
-    if set(sections) == {"group"} and path in built_in().values():
-        return [part for word in sections["group"].read("parts", quantities.words)
-                for part in load_one(word, overrides)]
     for title in sections:
-        if title not in ("experiment", "quick") and not title.startswith("server "):
-            raise Refusal(f"{path}: unknown section [{title}]. Use [experiment], [quick] or "
-                          "[server NAME].")
-    if "experiment" not in sections:
+        if title not in SECTIONS and not title.startswith(("server ", "claim ")):
+            raise Refusal(f"{path}: unknown section [{title}]. Use [experiment], [quick], [group] "
+                          "or [server NAME].")
+    group = sections.get("group", ini.Section())
+    group.allow(["title", "parts"])
+    parts = dict.fromkeys(group.read("parts", quantities.words))
+    if "experiment" not in sections and not parts:
         raise Refusal(f"{path} has no [experiment] section. Add one.")
-    rerun = shlex.join(["c10k", "run", name, *overrides.as_options()])
-    return [dataclasses.replace(build(path, sections, overrides), rerun=rerun)]
+    own = [dataclasses.replace(build(path, sections, overrides), rerun=overrides.command(
+        "run", name))] if "experiment" in sections else []
+    return own + [each for part in parts for each in load_one(part, overrides, (*within, path))]
 
 
 def load(names: list[str], overrides: Overrides) -> list[Experiment]:

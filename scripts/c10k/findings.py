@@ -2,7 +2,7 @@
 from . import prose, stats
 from .measures import MEASURES
 from .quantities import brief, show
-from .results import Outcome
+from .results import Outcome, number
 
 # With one repeat there is no interval, and only a gap beyond the machine's drift is reported.
 GAP_WITHOUT_REPEATS = 2.0
@@ -76,13 +76,59 @@ def batching(outcome: Outcome) -> list[str]:
             f"events: {prose.listing(full)}."]
 
 
+def lead(outcome: Outcome, name: str) -> list[str]:
+    """Where the lead of one model over another ends, if the experiment asks."""
+    labels = {series.model: series.label for series in outcome.series}
+    leader, other = ([labels.get(model, "") for model in outcome.settings.get("versus") or []]
+                     + ["", ""])[:2]
+    ratios = {x: ratio for x in outcome.xs if (values := repeats_at(outcome, name, x))
+              and (ratio := stats.ratio(values.get(other, []), values.get(leader, [])))}
+    if not ratios:
+        return []
+    ahead = [x for x, ratio in ratios.items() if differs(ratio) and ratio.value > 1]
+    level = [x for x in ratios if not ahead or x > ahead[-1]]
+    parts = [f"{times(ratios[x])} {leader}'s at {outcome.phrase(x)}"
+             for x in dict.fromkeys(ahead[:1] + ahead[-1:] + level[:1])]
+    end = (f"From {outcome.phrase(level[0])} on, {leader} has no measurable lead" if level
+           else f"{leader} leads to the end of the sweep")
+    return [f"{end}: {other}'s {MEASURES[name].noun} is {prose.listing(parts)}."]
+
+
+def highest_rates(outcome: Outcome, bound_us: float) -> list[str]:
+    """The highest rate held under the p99 bound, and what gave out at the next."""
+    ends: dict[tuple[float, str], list[str]] = {}
+    for series in outcome.series:
+        held = max((cell.x for cell in series.cells if cell.status == "ok"
+                    and (p99 := cell.estimate("p99_us")) and p99.value <= bound_us), default=0)
+        after = next((cell for cell in series.cells if cell.x > held), None)
+        statuses = {trial["status"] for trial in after.trials} if after else set()
+        why = ("the top of the sweep" if not after else "then p99 is over" if after.status == "ok"
+               else "then the generator gave out" if "generator_limited" in statuses
+               else f"then {after.status}")
+        ends.setdefault((held, why), []).append(series.label)
+    found = [f"The highest rate held with p99 under {show(bound_us, 'us')}: " + "; ".join(
+        f"{outcome.phrase(held) if held else 'none'} for {prose.listing(labels)} ({why})"
+        for (held, why), labels in sorted(ends.items(), reverse=True)) + "."]
+    limited = {label: held for (held, why), labels in ends.items() for label in labels
+               if "generator" in why and held}
+    if limited:
+        x = min(limited.values())
+        costs = {label: stats.centre(values) for label, values
+                 in repeats_at(outcome, "cpu_us_per_request", x).items() if label in limited}
+        found.append(f"Where the generator gave out first the rate is only a floor, so rank by CPU "
+                     f"per request, at {outcome.phrase(x)}: " + ", ".join(
+                         f"{label} {show(costs[label], 'us')}"
+                         for label in sorted(costs, key=costs.__getitem__)) + ".")
+    return found
+
+
 def caveats(outcome: Outcome) -> list[str]:
     cells = [cell for series in outcome.series for cell in series.cells]
     found = [f"Not ok, and left out above. {' '.join(flags)}"] if (
         flags := prose.flags(outcome)) else []
     if disturbed := sum(cell.disturbed for cell in cells):
         found.append(f"Other load or the hypervisor disturbed {disturbed} of the trials that "
-                     "count, and the run had no repeats left for them.")
+                     "count, and repeating did not help.")
     if max(len(cell.trials) for cell in cells) == 1:
         found.append(f"With one repeat there are no intervals, and gaps under "
                      f"{GAP_WITHOUT_REPEATS:g} times count as not measurable.")
@@ -92,9 +138,12 @@ def caveats(outcome: Outcome) -> list[str]:
 
 
 def find(outcome: Outcome) -> list[str]:
-    lead = outcome.figures[0]
-    others = [name for name in ("p50_us", "rss_bytes_per_connection", "rss_bytes")
+    first = outcome.figures[0]
+    if bound_s := number(outcome.settings, "p99_bound_s"):
+        return [*highest_rates(outcome, 1e6 * bound_s), *ranking(outcome, "cpu_us_per_request"),
+                *caveats(outcome)]
+    others = [name for name in ("p50_us", "rss_bytes_per_connection", "rss_bytes", "kernel_bytes")
               if name in outcome.figures[1:]]
-    return [*ranking(outcome, lead), *growth(outcome, lead), *batching(outcome),
-            *(sentence for name in others for sentence in ranking(outcome, name)),
+    return [*lead(outcome, first), *ranking(outcome, first), *growth(outcome, first),
+            *batching(outcome), *(each for name in others for each in ranking(outcome, name)),
             *caveats(outcome)]

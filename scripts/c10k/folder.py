@@ -39,6 +39,14 @@ def claimed(path: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+@contextlib.contextmanager
+def claimed_empty(path: Path) -> Iterator[None]:
+    with claimed(path):
+        if any(path.iterdir()):
+            raise Refusal(f"{path} is not empty. Choose another --out.")
+        yield
+
+
 def replace(path: Path, content: bytes) -> None:
     """Write whole or not at all, and never through a link that came with the folder."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")

@@ -45,24 +45,24 @@ def heading(name: str, title: str, caption: list[str], panels: list[str]) -> lis
             assign("PANELS", panels), assign("COLUMNS", min(len(panels), 2))]
 
 
-def log_ticks(low: float, high: float, unit: str) -> list[float]:
-    """Round values from `low` to `high`: the finest kind that gives at most eight."""
+def log_ticks(low: float, high: float, unit: str, most: int = 8) -> list[float]:
+    """Round values from `low` to `high`: the finest kind that gives no more than `most`."""
     kinds = [[base ** power for power in range(-2, 60)] for base in (2.0, 4.0, 32.0)]
     if unit != "bytes":
         kinds = [[step * 10.0 ** power for power in range(-9, 19) for step in steps]
                  for steps in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))]
     fitting = [[tick for tick in ticks if low <= tick <= high] for ticks in kinds]
-    return next((ticks for ticks in fitting if len(ticks) <= 8), fitting[-1])
+    return next((ticks for ticks in fitting if len(ticks) <= most), fitting[-1][::2])
 
 
 def log_axis(axis: str, values: list[float], unit: str, ticks: list[float] | None = None,
-             room_below: float = 0) -> tuple[list[str], float, float]:
+             room_below: float = 0, most: int = 8) -> tuple[list[str], float, float]:
     """The commands for an axis that holds `values`, and its two ends."""
     positive = [value for value in values if value > 0] or [1]
     low, high = min(positive), max(positive)
     pad = max((high / low) ** 0.06, math.sqrt(2.5 * low / high))
     low, high = low / pad, high * pad
-    shown = ticks or log_ticks(low, high, unit)
+    shown = ticks or log_ticks(low, high, unit, most)
     low /= (high / low) ** room_below
     marks = ", ".join(f"{literal(show(tick, unit).replace('%', '%%'))} {tick:.10g}"
                       for tick in shown)

@@ -1,5 +1,6 @@
 """Starting, awaiting and stopping processes. Each runs on a leash, so none outlives us."""
 import contextlib
+import json
 import os
 import pwd
 import random
@@ -13,13 +14,12 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from . import layout
 from .servers import Server
 
 HOST = "127.0.0.1"
-START_TIMEOUT_S = 30
 EXIT_UNSUPPORTED = 77
 OUTPUT_KEPT_BYTES = 4000
 
@@ -113,6 +113,16 @@ def run_helper(command: list[str], folder: Path = Path()) -> tuple[bool, str]:
         return process.leash.poll() == 0, process.output()
 
 
+def records_of(command: list[str], cpus: list[int]) -> list[dict[str, Any]]:
+    """Run a program that prints JSON records, a line each."""
+    with leashed(command, cpus, stdout=subprocess.PIPE) as process:
+        lines, code = process.leash.communicate()[0].splitlines(), process.leash.returncode
+        if code:
+            raise NotServing("unsupported" if code == EXIT_UNSUPPORTED else "failed",
+                             process.output().strip().rpartition("\n")[2], process.output())
+    return [json.loads(line) for line in lines if line.startswith(b"{")]
+
+
 def version(server: Server) -> str | None:
     if server.announces:
         return layout.version
@@ -144,9 +154,9 @@ def furnish(server: Server, folder: Path, values: dict[str, object]) -> list[str
     return ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
 
 
-def await_port(process: Process, port: int) -> int:
+def await_port(process: Process, port: int, patience_s: float) -> int:
     """With port 0, the server announces its own."""
-    deadline = time.monotonic() + START_TIMEOUT_S
+    deadline = time.monotonic() + patience_s
     while time.monotonic() < deadline:
         if (code := process.leash.poll()) is not None:
             output = process.output()
@@ -165,11 +175,12 @@ def await_port(process: Process, port: int) -> int:
             return int(match[1])
         time.sleep(0.02 if port else 0.002)
     raise NotServing("failed", f"the server did not listen on {HOST}:{port} within "
-                     f"{START_TIMEOUT_S} s", process.output())
+                     f"{patience_s} s", process.output())
 
 
 @contextlib.contextmanager
-def serving(server: Server, cpus: list[int], connections: int, port: int = 0) -> Iterator[Serving]:
+def serving(server: Server, cpus: list[int], connections: int, port: int = 0,
+            patience_s: float = 30) -> Iterator[Serving]:
     """A fresh server that is ready for clients, or NotServing."""
     if reason := missing(server):
         raise NotServing("unsupported", reason)
@@ -187,4 +198,4 @@ def serving(server: Server, cpus: list[int], connections: int, port: int = 0) ->
             as_user = furnish(server, folder, values | {"folder": folder})
         program = locate(command[0], folder) or locate(command[0], server.folder) or command[0]
         process = stack.enter_context(leashed([*as_user, program, *command[1:]], cpus, folder))
-        yield Serving(process, await_port(process, port), command)
+        yield Serving(process, await_port(process, port, patience_s), command)

@@ -1,9 +1,11 @@
 """How many connections this machine allows, and the command that raises each limit."""
+import dataclasses
 import os
 import resource
 from dataclasses import dataclass
 
 from . import machine
+from .experiments import Experiment
 from .servers import Server
 
 SOCKET_PAIR_BYTES = 8192  # kernel memory for both ends of an idle loopback connection
@@ -38,9 +40,13 @@ def rlimit(kind: int, option: str, noun: str, used: int, wanted: int) -> list[Li
               f"sudo prlimit --pid $$ --{option}={enough}:{enough}")]
 
 
+def descriptors(wanted: int) -> list[Limit]:
+    return rlimit(resource.RLIMIT_NOFILE, "nofile", "hard descriptor limit", SPARE, wanted)
+
+
 def shared(wanted: int) -> list[Limit]:
     """The limits that stop the generator, whichever server it talks to."""
-    limits = rlimit(resource.RLIMIT_NOFILE, "nofile", "hard descriptor limit", SPARE, wanted)
+    limits = descriptors(wanted)
     limits += sysctl_limit("fs.file-max", 2, sysctl("fs.file-nr"), wanted)
     limits += sysctl_limit("fs.epoll.max_user_watches", 2, SPARE, wanted)
     if sysctl("net.netfilter.nf_conntrack_count"):  # it stays empty until a rule needs it
@@ -50,6 +56,15 @@ def shared(wanted: int) -> list[Limit]:
                             f"the local port range is {ports[0]} to {ports[1]}",
                             "sudo sysctl -w net.ipv4.ip_local_port_range='1024 65535'"))
     return limits
+
+
+def for_experiment(experiment: Experiment, wanted: int) -> Limit:
+    """The limit that stops an experiment whatever the server."""
+    if not experiment.bench:
+        return min(shared(wanted), key=lambda limit: limit.connections)
+    each = 2 if {"socketpair", "chain"} & set(experiment.bench) else 1
+    [limit] = descriptors(each * wanted)
+    return dataclasses.replace(limit, connections=limit.connections // each)
 
 
 def tasks(wanted: int) -> list[Limit]:

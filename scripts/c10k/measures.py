@@ -20,6 +20,8 @@ MEASURES = {
         "latency_us.p50", "p50 latency", "us", "How long does the median request wait?"),
     "p99_us": Measure(
         "latency_us.p99", "p99 latency", "us", "How long do the slowest 1% of requests wait?"),
+    "max_us": Measure(
+        "latency_us.max", "worst latency", "us", "How long does the unluckiest request wait?"),
     "rate_per_s": Measure(
         "rate_per_s", "reply rate", "/s", "How many requests are answered?", True),
     "rss_bytes_per_connection": Measure(
@@ -44,6 +46,11 @@ MEASURES = {
     "context_switches_per_request": Measure(
         "server.context_switches_per_request", "context switches per request", "",
         "How many context switches does a request take?"),
+    "operation_us": Measure(
+        "operation_us", "time per operation", "us", "What does the wait call cost?"),
+    "held": Measure(
+        "connections.verified", "connections held", "", "How many connections are served?", True),
+    "count": Measure("count", "count", "", "What did the demonstration count?"),
     "connect_s": Measure(
         "connect_s", "time to connect", " s", "How long does it take to open them all?"),
 }
@@ -55,6 +62,7 @@ SWEEPS = {
     "rate": ("offered rate (requests/s)", "", "{} requests/s"),
     "bytes": ("reply size", "bytes", "{} replies"),
     "pipeline": ("requests written at once", "", "a pipeline of {}"),
+    "slow_calls": ("slow calls at once", "", "slow calls: {}"),
 }
 
 # From best to worst, with the letter that marks such a point in a figure.

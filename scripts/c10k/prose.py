@@ -17,7 +17,7 @@ def load(outcome: Outcome) -> str:
     parts = []
     for key, (_, unit, phrase) in SWEEPS.items():
         low, high = min(point[key] for point in points), max(point[key] for point in points)
-        if key == outcome.sweep or (key == "pipeline" and high == 1):
+        if key == outcome.sweep or (key, high) in (("pipeline", 1), ("slow_calls", 0)):
             continue
         if key == "active" and all(point[key] == point["connections"] for point in points):
             parts.append("all active")
@@ -30,8 +30,13 @@ def load(outcome: Outcome) -> str:
             parts.append(phrase.format(" to ".join(span)))
     if outcome.settings.get("new_connection"):
         parts.append("a new connection for each request")
+    parts.append("over loopback")
+    if outcome.settings.get("bench"):
+        parts = ["In one process, with no TCP"]
+    if outcome.settings.get("demo"):
+        return "Counted by c10k-demo."
     repeats = max(len(cell.trials) for series in outcome.series for cell in series.cells)
-    text = (f"{', '.join(parts)}, over loopback; {repeats} × "
+    text = (f"{', '.join(parts)}; {repeats} × "
             f"{number(outcome.settings, 'duration_s') or 0:g} s a point.")
     return text[0].upper() + text[1:]
 
@@ -39,8 +44,10 @@ def load(outcome: Outcome) -> str:
 def machine(run: Run) -> str:
     def fact(key: str) -> object:
         return lookup(run.environment, f"machine.{key}")
-    return printable(f"{fact('cpu')}, {fact('cpus')} CPUs{', virtual' if fact('virtual') else ''}, "
-                     f"Linux {fact('kernel')}"
+    recorded = f"RECORDED {str(run.environment.get('started'))[:10]} on " * (
+        "recorded" in run.environment)
+    return printable(f"{recorded}{fact('cpu')}, {fact('cpus')} CPUs"
+                     f"{', virtual' if fact('virtual') else ''}, Linux {fact('kernel')}"
                      f"{'; server and generator share a core' if fact('shared_core') else ''}.")
 
 

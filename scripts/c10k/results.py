@@ -3,10 +3,12 @@
 The folder may be somebody else's, so everything from it is made a number, a known word or plain
 text here, before anything draws it.
 """
+import contextlib
 import math
 import re
 import zlib
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -77,9 +79,12 @@ class Cell:
         return Estimate(stats.centre(repeats), repeats)
 
     def repeats(self, name: str) -> list[float]:
-        """The values that a finding may rest on: none unless the point is ok."""
+        """The values that a finding may rest on: none unless the point is ok. The exceptions
+        are the reply rate when overloaded and the count held at a limit: those are the result."""
         estimate = self.estimate(name)
-        return estimate.repeats if estimate and self.status == "ok" else []
+        sound = {"ok", {"rate_per_s": "overloaded", "held": "limit"}.get(name)}
+        stands = all(trial["status"] in sound for trial in self.trials)
+        return estimate.repeats if estimate and stands else []
 
 
 def merged_percentile(trials: list[dict[str, Any]], percent: int, repeats: list[float]) -> Estimate:
@@ -128,15 +133,34 @@ class Outcome:
     def xs(self) -> list[float]:
         return sorted({cell.x for series in self.series for cell in series.cells})
 
+    @property
+    def axis(self) -> str:
+        if bench := self.settings.get("bench"):
+            return "socket pairs" if {"socketpair", "chain"} & set(bench) else "descriptors"
+        return printable(self.settings.get("x_name") or SWEEPS[self.sweep][0])
+
+    def noun(self, measure: str) -> str:
+        return printable(measure == "count" and self.settings.get("y_name")
+                         or MEASURES[measure].noun)
+
+    def described(self, keys: list[str]) -> dict[str, str]:
+        commands = {f"{printable(server['name'])} command": server.get("command")
+                    for server in self.settings["servers"]}
+        values = {key: self.settings.get(key) for key in keys} | commands
+        return {key: printable(" ".join(map(str, value)) if isinstance(value, list) else value)
+                for key, value in values.items()}
+
     def tick(self, x: float) -> str:
         return quantities.show(x, SWEEPS[self.sweep][1])
 
     def phrase(self, x: float) -> str:
+        if self.settings.get("bench"):
+            return f"{self.tick(x)} {self.axis}"
         return SWEEPS[self.sweep][2].format(self.tick(x))
 
     def point(self, x: float) -> dict[str, float]:
         point = next(each for each in self.settings["points"] if each[self.sweep] == x)
-        return {key: float(point[key]) for key in SWEEPS}
+        return {key: float(point.get(key, 0)) for key in SWEEPS}
 
 
 @dataclass
@@ -145,6 +169,30 @@ class Run:
     environment: dict[str, Any]
     outcomes: list[Outcome]
     torn: bool
+
+    @property
+    def name(self) -> str:
+        return printable(self.path.resolve().name)
+
+    @property
+    def failed(self) -> bool:
+        return any(cell.status == "failed" for outcome in self.outcomes
+                   for series in outcome.series for cell in series.cells)
+
+    @property
+    def facts(self) -> dict[str, str]:
+        found = {key: self.environment.get(key)
+                 for key in ("started", "command", "version", "commit", "capacity_per_s")}
+        for part in map(self.environment.get, ("machine", "versions")):
+            found |= {key: value for key, value in (part if isinstance(part, dict) else {}).items()
+                      if value != found["version"]}
+        return {printable(key).replace("_", " "): printable(value)
+                for key, value in found.items() if value is not None}
+
+    def rerun(self, outcome: Outcome) -> str:
+        commands = self.environment.get("rerun")
+        own = commands.get(outcome.settings["name"]) if isinstance(commands, dict) else None
+        return printable(own or self.environment.get("command"))
 
 
 def make_series(index: int, server: dict[str, Any], trials: list[dict[str, Any]]) -> Series:
@@ -178,15 +226,22 @@ def make_outcome(settings: dict[str, Any], records: list[dict[str, Any]], first:
     return outcome
 
 
+@contextlib.contextmanager
+def as_written(path: Path) -> Iterator[None]:
+    """Turns a folder of the wrong shape into one line."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, StopIteration) as error:
+        raise Refusal(f"{path} is not as a run writes it ({error!r}). Restore its "
+                      "environment.json and trials.jsonl from a copy.") from None
+
+
 def load(path: Path) -> Run:
     environment = folder.read_environment(path)
     records, torn = folder.read_trials(path)
     outcomes: list[Outcome] = []
-    try:
+    with as_written(path):
         for settings in environment["experiments"]:
             first = 1 + sum(len(outcome.series) for outcome in outcomes)
             outcomes.append(make_outcome(settings, records, first))
-    except (KeyError, TypeError, ValueError, AttributeError, StopIteration) as error:
-        raise Refusal(f"{path} is not as a run writes it ({error!r}). Restore its "
-                      "environment.json and trials.jsonl from a copy.") from None
     return Run(path, environment, [outcome for outcome in outcomes if outcome.xs], bool(torn))

@@ -11,6 +11,7 @@ from typing import Any
 from . import folder, launch, layout, limits, machine, terminal, trial
 from .errors import Refusal
 from .experiments import Experiment
+from .results import number
 
 MOST_ATTEMPTS = 3
 REPEAT_SHARE = 0.1  # of a run's trials, so that a machine that is always noisy costs little time
@@ -36,14 +37,14 @@ def expected_s(task: trial.Task) -> float:
 
 def check_limits(tasks: list[trial.Task]) -> None:
     """Refuse what no server could hold, and say which servers will stop short."""
-    most = max(task.point.connections for task in tasks)
-    limit = min(limits.shared(most), key=lambda each: each.connections)
-    if most > limit.connections:
-        raise Refusal(f"{most:,} connections do not fit: {limit.cause}, which allows "
-                      f"{limit.connections:,}. Raise it ({limit.remedy}) or ask for fewer with "
-                      "--connections.")
-    largest = {task.server.name: task for task in sorted(tasks, key=lambda t: t.point.connections)}
-    for task in largest.values():
+    ascending = sorted(tasks, key=lambda task: task.point.connections)
+    for task in {task.experiment.name: task for task in ascending}.values():
+        most = task.point.connections
+        if most > (limit := limits.for_experiment(task.experiment, most)).connections:
+            raise Refusal(f"{most:,} connections do not fit: {limit.cause}, which allows "
+                          f"{limit.connections:,}. Raise it ({limit.remedy}) or ask for fewer "
+                          "with --connections.")
+    for task in {task.server.name: task for task in ascending}.values():
         server, wanted = task.server, task.point.connections
         if reason := launch.missing(server):
             if not (server.install or server.command[0][5:] in layout.models):
@@ -88,6 +89,7 @@ def finished_keys(path: Path, environment: dict[str, Any]) -> set[tuple[Any, ...
 def run_tasks(path: Path, tasks: list[trial.Task]) -> None:
     cpus = machine.choose_cpus()
     repeats_left = MOST_ATTEMPTS - 1 + int(REPEAT_SHARE * len(tasks))
+    hopeless = set()  # points that were disturbed in every attempt of one repeat
     with terminal.Progress([expected_s(task) for task in tasks]) as progress:
         for task in tasks:
             progress.start(f"{task.experiment.name}: {task.server.label}, "
@@ -95,35 +97,50 @@ def run_tasks(path: Path, tasks: list[trial.Task]) -> None:
             for attempt in range(1, MOST_ATTEMPTS + 1):
                 record = trial.run(task, cpus)
                 again = (record.get("noise", {}).get("disturbed", False)
-                         and attempt < MOST_ATTEMPTS and repeats_left > 0)
+                         and attempt < MOST_ATTEMPTS and repeats_left > 0
+                         and task.key[:3] not in hopeless)
                 folder.append(path, record | {"attempt": attempt, "repeated": again})
                 if not again:
                     break
                 repeats_left -= 1
+            if attempt == MOST_ATTEMPTS and record.get("noise", {}).get("disturbed"):
+                hopeless.add(task.key[:3])
             progress.finish(record)
 
 
 @contextlib.contextmanager
-def opened(experiments: list[Experiment], out: Path | None, resume: bool,
-           command: list[str]) -> Iterator[tuple[Path, list[trial.Task]]]:
-    """The run's folder, locked, and the trials that it still lacks."""
+def opened(experiments: list[Experiment], out: Path | None, resume: bool, command: list[str],
+           extra: dict[str, Any]) -> Iterator[tuple[Path, list[trial.Task]]]:
+    """The run's folder, locked, and the trials that it still lacks. `extra` joins the
+    environment."""
     if resume and not out:
         raise Refusal("--resume needs the folder. Add --out DIR.")
-    tasks = plan(experiments)
-    check_limits(tasks)
-    environment = describe(experiments, command)
-    path = out or folder.fresh_path("-".join(each.name for each in experiments[:3]))
+    check_limits(plan(experiments))
+    path = out or folder.fresh_path(experiments[0].name if len(experiments) < 3 else command[0])
     with folder.claimed(path):
-        done: set[tuple[Any, ...]] = set()
-        if not any(path.iterdir()):
-            folder.write_environment(path, environment)
-        elif resume:
-            done = finished_keys(path, environment)
-        else:
-            raise Refusal(f"{path} is not empty. Choose another --out, or add --resume.")
+        used = any(path.iterdir())
+        if used and not resume:
+            raise Refusal(f"{path} is not empty. Choose another --out"
+                          + ("." if "lesson" in extra else ", or add --resume."))
         for warning in machine.noise():
             terminal.note(warning)
-        yield path, [task for task in tasks if task.key not in done]
+        if any(experiment.rates_are_shares for experiment in experiments):
+            known = number(extra, "capacity_per_s") or used and number(
+                folder.read_environment(path), "capacity_per_s")
+            capacity = known or trial.capacity(machine.choose_cpus())
+            experiments = [experiment.scaled_to(capacity) for experiment in experiments]
+            extra = extra | {"capacity_per_s": capacity}
+        environment = describe(experiments, command) | extra
+        done = finished_keys(path, environment) if used else set()
+        if not used:
+            folder.write_environment(path, environment)
+        try:
+            yield path, [task for task in plan(experiments) if task.key not in done]
+        except (KeyboardInterrupt, OSError):
+            if "lesson" not in extra:
+                terminal.note("The finished trials are kept. To go on, repeat the command with "
+                              f"--resume --out {shlex.quote(str(path))}")
+            raise
 
 
 def dry_run(experiments: list[Experiment]) -> None:
@@ -132,7 +149,8 @@ def dry_run(experiments: list[Experiment]) -> None:
     for task in tasks:
         point = task.point
         terminal.say(f"{task.experiment.name}: {task.server.label}, {point.connections} "
-                     f"connections, {point.active} active, rate {point.rate or 'closed'}, "
+                     f"connections, {point.active} active, rate {point.rate or 'closed'}"
+                     f"{'%' * task.experiment.rates_are_shares}, "
                      f"pipeline {point.pipeline}, {task.path}, repeat {task.repeat}")
     terminal.say(f"{len(tasks)} trials, about {sum(map(expected_s, tasks)):.0f} s. "
                  "Nothing was run.")

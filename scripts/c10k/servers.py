@@ -119,8 +119,18 @@ def real_systems() -> dict[str, Server]:
     return found
 
 
+@cache
+def broken() -> dict[str, Server]:
+    return from_sections(ini.read(layout.DATA / "servers/broken/models.ini"), Path())
+
+
+def named(name: str) -> Server:
+    """For a name on the command line."""
+    return ini.Section(name=ini.Value(name, "MODEL")).read("name", find)
+
+
 def find(name: str, own: dict[str, Server] | None = None) -> Server:
-    known = models() | real_systems() | (own or {})
+    known = models() | real_systems() | broken() | (own or {})
     if ini.normal(name) not in known:
         raise ValueError(f"unknown model '{name}'. {ini.suggest(ini.normal(name), known)}")
     return known[ini.normal(name)]

@@ -2,7 +2,7 @@
 from dataclasses import dataclass
 
 from . import stats
-from .measures import MEASURES, SWEEPS
+from .measures import MEASURES
 from .quantities import printable, show
 from .results import Cell, Outcome, lookup
 
@@ -29,8 +29,8 @@ def cell_text(cell: Cell | None, measure: str, intervals: bool) -> str:
 
 
 def measure_table(outcome: Outcome, measure: str, intervals: bool = True) -> Table:
-    noun = MEASURES[measure].noun
-    return Table(f"{noun[0].upper()}{noun[1:]} by {SWEEPS[outcome.sweep][0]}"
+    noun = outcome.noun(measure)
+    return Table(f"{noun[0].upper()}{noun[1:]} by {outcome.axis}"
                  .replace("P50", "p50").replace("P99", "p99"),
                  ["model", *map(outcome.tick, outcome.xs)],
                  [[series.label, *(cell_text(series.at(x), measure, intervals) for x in outcome.xs)]

@@ -11,10 +11,12 @@ import rich.progress
 import rich.table
 from rich.text import Text
 
-from . import findings, gnuplot, prose, tables
-from .measures import MEASURES, SWEEPS
+from . import gnuplot, tables
+from .chart import Chart
+from .measures import MEASURES
+from .page import Chapter
 from .quantities import printable, show
-from .results import Outcome, Run
+from .results import Outcome
 
 
 def make_console(stderr: bool) -> rich.console.Console:
@@ -83,58 +85,63 @@ class Progress:
                 err.print(f"    | {printable(line)}", soft_wrap=True)
 
 
-def plot(outcome: Outcome, measure: str, width: int = 60, height: int = 12) -> None:
-    """Log-log, as the figures are. Only ok points are drawn; ties sit side by side."""
-    lines = [[(cell.x, estimate.value) for cell in series.cells if cell.status == "ok"
-              and (estimate := cell.estimate(measure)) and estimate.value > 0]
-             for series in outcome.series]
-    ys = [y for line in lines for _, y in line]
-    if not ys or len(outcome.xs) < 2:
+def plot(chart: Chart, width: int = 60, height: int = 12) -> None:
+    """On the figure's scales. Only ok points are drawn, and ties sit side by side."""
+    lines = [[(dot.x, dot.value) for dot in line.dots if dot.status == "ok"
+              and dot.value is not None and (dot.value or chart.linear == "y")]
+             for line in chart.lines]
+    xs, ys = sorted({x for line in lines for x, _ in line}), [y for line in lines for _, y in line]
+    if len(xs) < 2:
         return
-    unit = MEASURES[measure].unit
+    unit, top = MEASURES[chart.measure].unit, max(ys) or 1
     _, low, high = gnuplot.log_axis("y", ys, unit)
 
     def row_of(y: float) -> int:
-        return round((height - 1) * math.log(high / y) / math.log(high / low))
+        share = y / top if chart.linear == "y" else math.log(y / low, high / low)
+        return round((height - 1) * (1 - share))
 
     def column_of(x: float) -> int:
-        return round((width - 8) * math.log(x / outcome.xs[0], outcome.xs[-1] / outcome.xs[0]))
+        share = x / xs[-1] if chart.linear == "x" else math.log(x / xs[0], xs[-1] / xs[0])
+        return round((width - 8) * share)
 
     canvas = [[Text(" ") for _ in range(width + len(lines))] for _ in range(height)]
-    keys = [Text(chr(ord("a") + index % 26), "bold" if series.colour == "000000"
-                 else f"bold #{series.colour}") for index, series in enumerate(outcome.series)]
+    keys = [Text(chr(ord("a") + index % 26), "bold" if line.colour == "000000"
+                 else f"bold #{line.colour}") for index, line in enumerate(chart.lines)]
     for key, line in zip(keys, lines):
-        for x, y in line:
-            row = canvas[row_of(y)]
-            row[next(at for at in range(column_of(x), len(row)) if row[at].plain == " ")] = key
-    ticks = {row_of(tick): show(tick, unit) for tick in gnuplot.log_ticks(low, high, unit)}
-    say(f"{MEASURES[measure].noun} against {SWEEPS[outcome.sweep][0]}", "bold")
-    for index, row in enumerate(canvas):
-        text = Text.assemble(f"{ticks.get(index, ''):>9} │", *row)
+        for row, column in {(row_of(y), column_of(x)) for x, y in line}:
+            while chart.linear != "x" and column < width and canvas[row][column].plain != " ":
+                column += 1
+            canvas[row][column] = key
+    ticks = {row_of(tick): show(tick, unit) for tick in (
+        (0, top) if chart.linear == "y" else gnuplot.log_ticks(low, high, unit))}
+    say(f"{chart.y_name or MEASURES[chart.measure].noun} against {chart.x_name}", "bold")
+    for index, cells in enumerate(canvas):
+        text = Text.assemble(f"{ticks.get(index, ''):>9} │", *cells)
         text.rstrip()
         out.print(text, no_wrap=True)
     labels = ""
-    for x in outcome.xs:
+    for x in xs[::len(xs) // 10 + 1]:
         if len(labels) <= column_of(x):
-            labels = labels.ljust(column_of(x)) + outcome.tick(x) + " "
+            labels = labels.ljust(column_of(x)) + show(x, chart.x_unit) + " "
     say(f"{'':>9} └{'─' * width}")
     say(f"{'':>11}{labels}")
-    out.print(Text("  ").join(Text.assemble(key, " ", series.label)
-                              for key, series in zip(keys, outcome.series)))
+    out.print(Text("  ").join(Text.assemble(key, " ", line.label)
+                              for key, line in zip(keys, chart.lines)))
     say()
 
 
-def present(run: Run) -> None:
-    for outcome in run.outcomes:
-        say()
-        say(outcome.title, "bold underline")
-        say(prose.load(outcome))
-        say()
-        for measure in dict.fromkeys([outcome.figures[0], "p50_us"]):
+def present(chapter: Chapter, outcome: Outcome | None = None) -> None:
+    """With `outcome`, its lead figure is drawn too."""
+    say()
+    say(chapter.title, "bold underline")
+    say(chapter.method)
+    say()
+    if outcome:
+        for measure in dict.fromkeys([outcome.figures[0], *({"p50_us"} & set(outcome.figures))]):
             table(tables.measure_table(outcome, measure, intervals=False))
-        plot(outcome, outcome.figures[0])
-        for sentence in findings.find(outcome):
-            say(f"- {sentence}")
-    if run.torn:
-        note("The last line of trials.jsonl is half written, and was left out.")
-    say()
+        plot(chapter.exhibits[0][0])
+    else:
+        for shown in [*(numbers for _, numbers in chapter.exhibits), *chapter.extras[:1]]:
+            table(shown, numbers=False)
+    for sentence in chapter.findings:
+        say(f"- {sentence}")

@@ -1,0 +1,55 @@
+/*
+ * BROKEN ON PURPOSE: threads.c, but it gives each thread the address of the descriptor.
+ *
+ * The symptom  One client at a time works. Of many that connect at once, some are never answered.
+ * The cause    The next accept overwrites the variable before the new thread has read it, so two
+ *              threads serve one client and nobody serves another.
+ */
+#include "servers/common/server.h"
+
+#include <pthread.h>
+
+static size_t stack_bytes;
+
+static const struct server_model model = {
+    "A thread per connection, with blocking I/O.",
+    {{"stack", "SIZE", "each thread's stack, such as 64K; default ulimit -s", &stack_bytes}},
+};
+
+static void *serve(void *argument)
+{
+    int fd = *(int *)argument;
+    struct conn *conn = conn_open(fd);
+    char input[CONN_READ_BYTES];
+    while (conn->want != CONN_CLOSE) {
+        if (conn->want == CONN_READ) {
+            ssize_t received = or_errno(recv(fd, input, sizeof input, 0)); /* sleeps here */
+            counters_wakeup(1);
+            conn_received(conn, input, received);
+        } else {
+            conn_sent(conn, or_errno(send(fd, conn->output, conn->output_bytes, 0)));
+        }
+    }
+    conn_close(conn);
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    server_start(argc, argv, &model);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    if (stack_bytes && pthread_attr_setstacksize(&attributes, stack_bytes) != 0)
+        errx(EXIT_USAGE, "--stack is below this system's minimum. Give a larger size.");
+    int listener = listener_open(0);
+    listener_announce();
+
+    for (;;) {
+        int fd = listener_accept(listener, 0);
+        pthread_t thread;
+        int error = pthread_create(&thread, &attributes, serve, &fd);
+        if (error)
+            listener_refuse(fd, "pthread_create", error);
+    }
+}
