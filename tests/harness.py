@@ -138,6 +138,17 @@ def eventually(condition, timeout=20):
     return result
 
 
+def marked_processes(mark):
+    """Those that inherited our mark in their environment."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/environ"):
+        try:
+            found += [path] * (f"MARK={mark}\0".encode() in path.read_bytes())
+        except OSError:
+            continue
+    return found
+
+
 def c10k(*arguments, under=(), **options):
     return run(*under, C10K, *arguments, **options)
 

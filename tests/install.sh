@@ -31,5 +31,8 @@ for prefix in "from a clone" from-tarball; do
     test -s "$prefix/plots/idle-cpu_percent.png"
     grep -q 'pipeline' "$work/$prefix/share/man/man1/c10k-load.1"
     grep -q 'resume' "$work/$prefix/share/man/man1/c10k-run.1"
+    as_user "$work/$prefix/bin/c10k" lesson et-stall --recorded --out "$prefix lesson" >/dev/null
+    as_user "$work/$prefix/bin/c10k" exercise edge "$prefix lab" >/dev/null
+    as_user make --silent -C "$prefix lab"
     echo "installed $prefix: works"
 done

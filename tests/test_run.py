@@ -4,26 +4,14 @@ import os
 import shlex
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from c10k import launch, machine, servers, trial
-from harness import (C10K, MOCK, assert_clean, assert_refused, c10k, eventually, model, round_trip,
-                     run, started, trials)
+from harness import (C10K, MOCK, assert_clean, assert_refused, c10k, eventually, marked_processes,
+                     model, round_trip, run, started, trials)
 
 MOCK_COMMAND = shlex.join(map(str, MOCK))
-
-
-def marked_processes(mark):
-    """Those that inherited our mark in their environment."""
-    found = []
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        try:
-            found += [path] * (f"MARK={mark}\0".encode() in path.read_bytes())
-        except OSError:
-            continue
-    return found
 
 
 def test_a_run_writes_a_whole_folder(tmp_path):

@@ -1,5 +1,6 @@
 """The command line of c10k."""
 import argparse
+import io
 import signal
 import sys
 from collections.abc import Callable
@@ -118,6 +119,8 @@ def make_parser() -> Parser:
 
 
 def main(argv: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack µ, or the box characters
+        sys.stdout.reconfigure(errors="replace")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:

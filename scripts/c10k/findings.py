@@ -103,6 +103,8 @@ def highest_rates(outcome: Outcome, bound_us: float) -> list[str]:
         after = next((cell for cell in series.cells if cell.x > held), None)
         statuses = {trial["status"] for trial in after.trials} if after else set()
         why = ("the top of the sweep" if not after else "then p99 is over" if after.status == "ok"
+               else "then the generator or the server gave out, by turns"
+               if {"generator_limited", "overloaded"} <= statuses
                else "then the generator gave out" if "generator_limited" in statuses
                else f"then {after.status}")
         ends.setdefault((held, why), []).append(series.label)

@@ -1,4 +1,5 @@
 """The sentences that describe a run's load, machine and flagged points."""
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -57,7 +58,10 @@ def flags(outcome: Outcome) -> list[str]:
     for series in outcome.series:
         for cell in series.cells:
             if cell.status != "ok":
-                places[cell.status][series.label].append(outcome.tick(cell.x))
+                xs = places[cell.status][series.label]
+                # The other two statuses are their own reason.
+                why = not xs and cell.status in ("limit", "unsupported", "failed")
+                xs.append(outcome.tick(cell.x) + f" ({textwrap.shorten(cell.reason, 60)})" * why)
     return [f"{STATUSES[status]} = {status}: "
             + "; ".join(f"{label} at {listing(xs)}" for label, xs in by_label.items()) + "."
             for status, by_label in places.items()]

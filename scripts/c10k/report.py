@@ -17,7 +17,8 @@ def chapters(run: Run) -> list[page.Chapter]:
 
 
 def write(run: Run, content: list[page.Chapter]) -> None:
-    page.publish(run.path, content, prose.machine(run),
-                 tables.Table("The machine", ["fact", "value"],
-                              [[key, value] for key, value in run.facts.items()]),
-                 {"summary.csv": summary.as_csv(run)})
+    facts = tables.Table("The machine", ["fact", "value"],
+                         [[key, value] for key, value in run.facts.items()])
+    with as_written(run.path):
+        page.publish(run.path, content, prose.machine(run), facts,
+                     {"summary.csv": summary.as_csv(run)})

@@ -9,7 +9,7 @@ from .results import Cell, Outcome, Run, Series
 SUFFIXES = ["", "_min", "_max", "_low", "_high"]
 COLUMNS = ["series", "x", "status", "mark", "repeats", "disturbed", *SWEEPS,
            *(name + suffix for name in MEASURES for suffix in SUFFIXES),
-           "rough", "lower_bound", "experiment", "model", "label", "reason"]
+           "confidence", "rough", "lower_bound", "experiment", "model", "label", "reason"]
 
 
 def inert(text: str) -> str:
@@ -21,8 +21,8 @@ def row(outcome: Outcome, series: Series, cell: Cell) -> dict[str, object]:
     values: dict[str, object] = {
         "series": series.number, "x": f"{cell.x:.10g}", "status": cell.status,
         "mark": STATUSES[cell.status], "repeats": len(cell.trials), "disturbed": cell.disturbed,
-        "experiment": inert(outcome.name), "model": inert(series.model),
-        "label": inert(series.label), "reason": inert(cell.reason),
+        "confidence": stats.CONFIDENCE, "experiment": inert(outcome.name),
+        "model": inert(series.model), "label": inert(series.label), "reason": inert(cell.reason),
         **{key: f"{value:.10g}" if value or key != "rate" else ""
            for key, value in outcome.point(cell.x).items()}}
     known = {name: estimate for name in MEASURES if (estimate := cell.estimate(name))}

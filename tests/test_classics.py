@@ -1,0 +1,110 @@
+"""c10k reproduce, the rule for claims, and the suite's own findings."""
+import json
+
+import pytest
+
+from c10k import claims, classics, experiments, findings, results
+from harness import assert_refused, c10k, trials
+from made_up import folder, record
+
+
+def judged(tmp_path, top, published=None, status="ok", **bounds):
+    outcome = results.load(folder(tmp_path, [
+        record(name, 1, repeat, cpu, status if name == "a" else "ok")
+        for name, values in (("a", top), ("b", [1.0] * len(top)))
+        for repeat, cpu in enumerate(values)])).outcomes[0]
+    claim = {"text": "", "sides": [["test", "a", "last"], ["test", "b", "first"]], "measure": None,
+             "at_least": None, "at_most": None} | bounds
+    return claims.judge(claim, {"test": outcome}, published)
+
+
+@pytest.mark.parametrize("top, options, result", [
+    ([9.9, 10, 10.1], {"at_least": 5}, "holds"), ([9.9, 10, 10.1], {"at_most": 5}, "fails"),
+    ([4, 10, 25], {"at_least": 5}, "cannot tell"), ([10], {"at_least": 5}, "holds"),
+    ([6], {"at_least": 5}, "cannot tell"), ([9.9, 10, 10.1], {"published": 81}, "holds"),
+    ([9.9, 10, 10.1], {"published": 121}, "fails"), ([0.2, 0.2], {"published": 0.09}, "holds"),
+    ([10, 10], {"at_least": 5, "status": "generator_limited"}, "cannot tell")])
+def test_a_claim_is_judged_by_its_whole_interval(tmp_path, top, options, result):
+    assert judged(tmp_path, top, **options).result == result
+
+
+def test_the_four_verdicts(tmp_path):
+    yes, no, unsure = (judged(tmp_path, [10], at_least=bound) for bound in (1, 100, 10))
+    assert [claims.verdict(each) for each in ([yes], [yes, no], [no, unsure], [unsure])] == [
+        "holds", "holds in part", "no longer holds", "cannot tell"]
+
+
+@pytest.mark.parametrize("name", classics.NAMES)
+def test_every_claim_has_a_bound_and_points_that_are_measured(name):
+    parts, [classic] = classics.load([name], experiments.Overrides())
+    known = {(part.name, server.name) for part in parts for server in part.servers}
+    assert classic["credit"] and classic["differences"] and classic["claims"]
+    for claim in classic["claims"]:
+        assert claim["at_least"] or claim["at_most"] or classics.published_ratio(classic, claim)
+        assert all(tuple(side[:2]) in known for side in claim["sides"])
+
+
+def test_published_figures_are_converted_to_our_axes():
+    [lemon] = classics.load(["lemon"], experiments.Overrides())[1]
+    assert lemon["published"][0]["points"][-1] == [10_050, 69_000]
+    assert classics.published_ratio(lemon, lemon["claims"][0]) == 69 / 6
+
+
+def test_reproduce_scales_down_says_so_and_redraws(tmp_path):
+    done = c10k("reproduce", "kerrisk", "KEGEL", "--quick", "--duration", "20ms", "--models",
+                "poll,epoll", "--out", tmp_path, under=["prlimit", "--nofile=516"])
+    assert done.returncode == 0, done.stderr
+    assert "from 10,000 to 500" in done.stdout and "from 10,000 to 250" in done.stdout
+    assert done.stdout.count("Verdict: ") == 2 and "How our method differs" in done.stdout
+    records = trials(tmp_path)
+    assert {each["size"] for each in records if each["experiment"] == "kegel"} == {100, 250}
+    assert all(each["own_clock_us"] > 0 and each["set_up_s"] > 0
+               for each in records if each["experiment"] == "kerrisk")
+    figure = (tmp_path / "plots/kegel.svg").read_text()
+    assert "Published" in figure and "Dan Kegel" in figure and "Scaled down" in figure
+    assert c10k("report", tmp_path).returncode == 0
+    assert (tmp_path / "plots/kegel.svg").read_text() == figure
+    assert (tmp_path / "plots/kegel.pdf").read_bytes().startswith(b"%PDF")
+    assert_refused(c10k("reproduce", "kegle"), "kegel")
+
+
+def test_rates_scale_to_the_machine_and_resume_keeps_the_scale(tmp_path, experiment):
+    command = ["run", experiment(rate="1%, 2%"), "--out", tmp_path / "out", "--resume"]
+    assert c10k(*command).returncode == 0
+    capacity = json.loads((tmp_path / "out/environment.json").read_text())["capacity_per_s"]
+    rates = sorted(each["settings"]["rate_per_s"] for each in trials(tmp_path / "out"))
+    assert rates == pytest.approx([capacity / 100, capacity / 50], rel=0.01)
+    assert c10k(*command).returncode == 0 and len(trials(tmp_path / "out")) == 2
+    assert_refused(c10k(*command, "--capacity", "123"), "experiment differs")
+
+
+def test_the_suite_asks_its_six_questions():
+    assert [each.name for each in experiments.load(["suite"], experiments.Overrides())] == [
+        "idle", "active", "load", "churn", "size", "pipeline", "memory"]
+
+
+def test_a_group_cannot_include_itself(experiment):
+    assert_refused(c10k("run", experiment("[group]\nparts = mine"), "--dry-run"), "leads back")
+
+
+def findings_of(tmp_path, records, **settings):
+    return " ".join(findings.find(results.load(folder(tmp_path, records, **settings)).outcomes[0]))
+
+
+def test_where_a_lead_ends(tmp_path):
+    text = findings_of(tmp_path, [
+        record(name, x, repeat, cpu * jitter) for x, gap in ((1, 50), (10, 5), (100, 1), (1000, 1))
+        for name, cpu in (("a", 1), ("b", gap)) for repeat, jitter in enumerate((0.9, 1, 1.1))],
+        versus=["a", "b"])
+    assert text.startswith("From 100 connections on, a has no measurable lead")
+
+
+def test_the_highest_rate_and_what_gave_out(tmp_path):
+    slow = [[50_000_000, 2000]]
+    text = findings_of(tmp_path, [
+        *(record(name, 1, cpu=cpu) for name, cpu in (("a", 3), ("b", 2), ("c", 1), ("d", 1))),
+        record("a", 2, status="generator_limited"), record("b", 2, status="generator_limited"),
+        record("c", 2, status="overloaded"), record("d", 2, histogram=slow)], p99_bound_s=0.01)
+    assert "for a and b (then the generator gave out)" in text
+    assert "for c (then overloaded)" in text and "for d (then p99 is over)" in text
+    assert "b 40 µs, a 60 µs." in text

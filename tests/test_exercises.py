@@ -1,0 +1,63 @@
+"""Solutions pass; starters and broken servers fail, each for its own reason."""
+import json
+import shlex
+import shutil
+
+import pytest
+
+from c10k import exercises
+from harness import MOCK, PLAIN, ROOT, assert_refused, c10k, run
+
+STARTER_FAILS_FIRST = {"poll": "silent-client", "epoll": "scaling", "edge": "edge-triggered",
+                       "find-the-bug": "slow-reader"}
+
+
+def failures(*arguments, **options):
+    done = c10k("grade", "--json", "-", *arguments, **options)
+    result = json.loads(done.stdout)
+    failed = [check for check in result["checks"] if check["passed"] is False]
+    assert done.returncode == bool(failed) == (not result["passed"])
+    assert result["max_score"] - result["score"] == len(failed)
+    assert all(check["hint"] for check in failed)
+    return [check["name"] for check in failed]
+
+
+@pytest.mark.parametrize("name", exercises.known())
+def test_the_starter_builds_and_fails_and_the_solution_passes(tmp_path, name):
+    folder = tmp_path / "my lab"
+    assert c10k("exercise", name, folder).returncode == 0
+    assert "BROKEN" not in (folder / "server.c").read_text()
+    built = run("make", "-s", cwd=folder)
+    assert (built.returncode, built.stderr) == (0, "")
+    assert failures("./server", cwd=folder)[0] == STARTER_FAILS_FIRST[name]
+
+    shutil.copy(ROOT / exercises.find(name).text("solution"), folder / "server.c")
+    assert run("make", "-s", cwd=folder).returncode == 0
+    assert failures(folder / "server") == []
+    assert_refused(c10k("exercise", name, folder), "not empty")
+
+
+@pytest.mark.parametrize("name, check", [
+    ("et-read-once", "large-head"), ("threads-shared-fd", "burst"),
+    pytest.param("lt-always-writable", "idle-cpu", marks=pytest.mark.alone)])
+def test_a_broken_server_fails_for_the_right_reason(name, check):
+    assert check in failures(PLAIN / f"servers/c10k-{name}")
+
+
+@pytest.mark.parametrize("name, check", [("epoll-lt", "no-epoll"), ("threads", "one-thread")])
+def test_a_correct_server_of_the_wrong_design_fails_the_exercise(name, check):
+    assert failures("--exercise", "poll", PLAIN / f"servers/c10k-{name}") == [check]
+
+
+@pytest.mark.parametrize("command, check", [
+    (shlex.join(map(str, MOCK)) + " mute {port}", "hello"),
+    (shlex.join(map(str, MOCK)) + " dies-on-reset {port}", "stays-up"),
+    ("sh -c 'kill -SEGV $$'", "starts"), ("sh -c 'sleep 600'", "starts")],
+    ids=["hangs", "dies", "crashes", "never listens"])
+def test_a_server_that_hangs_or_crashes_gets_a_result(command, check):
+    assert check in failures(command)
+
+
+def test_bad_usage(tmp_path):
+    assert_refused(c10k("grade", "./server", cwd=tmp_path), "make")
+    assert_refused(c10k("exercise", "pol", cwd=tmp_path), "poll")

@@ -1,0 +1,145 @@
+"""The lessons, the broken servers that they use, and c10k trace."""
+import difflib
+import os
+import pty
+import subprocess
+
+import pytest
+
+from c10k import lessons
+from harness import (C10K, MODELS, PLAIN, ROOT, assert_refused, c10k, eventually, load, model, run,
+                     trials)
+
+BROKEN = {"et-read-once": ("epoll_et", "large-head"),
+          "lt-always-writable": ("epoll_lt", "idle-cpu"),
+          "lt-short-write": ("epoll_lt", "slow-reader"), "threads-shared-fd": ("threads", "burst")}
+OWN_LESSON = """[lesson]
+claim = A thread waits less.
+source = servers/poll.c 1 int ready = poll(
+[experiment]
+models = threads
+connections = 2
+duration = 100ms
+repeats = 1
+figures = held
+[claim it holds a hundred]
+value = threads@2
+at_least = 100
+fails = Only two were offered.
+"""
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_a_broken_server_stays_close_to_its_parent(name):
+    def code(path):
+        return "#include" + (ROOT / f"servers/{path}.c").read_text().partition("#include")[2]
+    diff = difflib.ndiff(code(BROKEN[name][0]).splitlines(),
+                         code("broken/" + name.replace("-", "_")).splitlines())
+    assert 0 < sum(line[0] in "+-" for line in diff) <= 6
+    assert {path.stem.replace("_", "-") for path in ROOT.glob("servers/broken/*.c")} == set(BROKEN)
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("name", BROKEN)
+def test_a_broken_server_passes_curl_and_shows_its_symptom(name):
+    with model(name, under=["taskset", "-c", min(os.sched_getaffinity(0))]) as server:
+        assert len(run("curl", "-sSf", "--noproxy", "*", server.url()).stdout) == 64
+        done = run(PLAIN / "conformance/c10k-check", "--timeout", "500ms", "--server-pid",
+                   server.pid, "--only", BROKEN[name][1], server.url())
+    assert f"not ok 1 - {BROKEN[name][1]}" in done.stdout
+
+
+@pytest.mark.parametrize("name", lessons.built_in())
+def test_every_lesson_quotes_real_source_and_has_a_recording(tmp_path, name):
+    done = c10k("lesson", name, "--recorded", "--out", tmp_path, stdin=subprocess.DEVNULL)
+    assert done.returncode == 0, done.stderr
+    assert "Predict: " in done.stdout and "Verdict: " in done.stdout and "RECORDED" in done.stdout
+    assert all("RECORDED" in figure.read_text() for figure in tmp_path.glob("plots/*.svg"))
+    assert list(tmp_path.glob("plots/*.png"))
+    for place, first, *_ in lessons.load(name)[1]["source"]:
+        file, line = place.split(":")
+        assert (ROOT / file).read_text().splitlines()[int(line) - 1].strip() == first.strip()
+        assert first in done.stdout
+
+
+def counts(tmp_path, name):
+    done = c10k("lesson", name, "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    return {(each["model"], each["x"]): each["count"] for each in trials(tmp_path)}, done.stdout
+
+
+@pytest.mark.alone
+def test_et_stall_moves_one_read_for_each_byte(tmp_path):
+    unread, said = counts(tmp_path, "et-stall")
+    assert [unread["et-read-once", step] for step in (1, 2, 3, 4)] == [9904, 5809, 1714, 0]
+    assert unread["epoll-lt", 1] == unread["epoll-et", 1] == 0
+    assert "curl works against et-read-once" in said and "Verdict: true." in said
+
+
+def test_regular_files(tmp_path):
+    ready, said = counts(tmp_path, "regular-files")
+    assert [ready[name, 100] for name in ("select", "poll", "epoll")] == [100, 100, 0]
+    assert "not permitted" in said and "Verdict: true in part." in said
+
+
+@pytest.mark.alone
+def test_the_herd_is_counted_in_context_switches():
+    def wakeups(method):
+        return float(run(PLAIN / "demos/c10k-demo", "herd", "--method", method).stdout.split(
+            ":")[1].split(",")[0])
+    assert wakeups("each") > 6 and wakeups("each-exclusive") < 2 and wakeups("one") < 4
+
+
+def test_slow_calls_are_made_once_and_left_out_of_the_counts(build):
+    with model("epoll-lt") as server:
+        record = load("-c", 4, "-r", 500, "--arrivals", "uniform", "-d", "1s", "--slow-path",
+                      "/sleep/50", "--slow-calls", 2, server.url(), build=build)
+        assert server.stats()["accepted"] == 4 + 2 + 1
+    assert record["requests"]["completed"] == 500 and len(record["timeline_us"]) == 100
+    assert max(record["timeline_us"][25:]) > 80_000
+
+
+def test_a_teachers_lesson_waits_only_on_a_terminal_and_judges_its_own_run(tmp_path):
+    (path := tmp_path / "own.ini").write_text(OWN_LESSON)
+    main, side = pty.openpty()
+    os.set_blocking(main, False)
+    seen = bytearray()
+
+    def shows(text):
+        try:
+            seen.extend(os.read(main, 65536))
+        except BlockingIOError:
+            pass
+        return text in seen
+    with subprocess.Popen([C10K, "lesson", path, "--out", tmp_path / "out"], stdin=side,
+                          stdout=side) as process:
+        for prompt in (b"see the code", b"see what happens"):
+            eventually(lambda: shows(prompt))
+            assert not (tmp_path / "out/trials.jsonl").exists()
+            os.write(main, b"\n")
+        eventually(lambda: shows(b"Report"))
+    assert process.returncode == 0 and b"Verdict: false." in seen and b"offered" in seen
+    assert_refused(c10k("lesson", path, "--recorded", cwd=tmp_path), "no recording")
+
+
+@pytest.mark.parametrize("old, new, word", [
+    ("int ready", "gone", "has no line"), ("threads@2", "poll@2", "only models"),
+    ("threads@2", "threads", "is not like"), ("at_least = 100", "", "at_least")])
+def test_a_mistake_in_a_lesson(tmp_path, old, new, word):
+    (path := tmp_path / "own.ini").write_text(OWN_LESSON.replace(old, new))
+    assert_refused(c10k("lesson", path, cwd=tmp_path), word)
+
+
+def test_trace_shows_polls_whole_list_and_epolls_single_event():
+    [poll, *_] = [line for line in c10k("trace", "poll").stdout.splitlines() if "poll(" in line]
+    assert poll.count("events=POLLIN}") == 7 and poll.count("revents") == 1
+    epoll = c10k("trace", "epoll-lt").stdout
+    assert epoll.count("events=EPOLLIN") == 1 and "Only the ready socket" in epoll
+    assert_refused(c10k("trace", "nginx"), "our own")
+
+
+@pytest.mark.parametrize("name", sorted(set(MODELS) - {"poll", "epoll-lt"}))
+def test_trace_is_short_for_every_model(name):
+    output = c10k("trace", name).stdout
+    assert ("io_uring_enter" if name == "uring" else "Writes the reply") in output
+    assert len(output.splitlines()) < 45
