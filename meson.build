@@ -17,6 +17,7 @@ http_parser = cc.find_library('http_parser', has_headers: 'http_parser.h')
 libev = cc.find_library('ev', has_headers: 'ev.h')
 liburing = dependency('liburing', version: '>=2.3', required: get_option('uring'))
 libuv = dependency('libuv', required: get_option('libuv'))
+mpi = dependency('ompi-c', required: get_option('mpi'), include_type: 'system')
 
 datadir = get_option('datadir') / 'c10k'
 programs = {} # name: executable, for the manual pages

@@ -104,7 +104,8 @@ static void aim(const char *text)
         errx(EXIT_USAGE, "cannot use the URL '%.200s': %s. Give one like http://127.0.0.1:8080/.",
              text, problem ? problem : "the checks speak HTTP");
     struct address address;
-    int fd = address_connect_any(url.host, url.port, check_settings.timeout_ns, &address);
+    int fd = address_connect_any(url.host, url.port, check_settings.timeout_ns, address_socket,
+                                 &address);
     if (fd >= 0)
         address_reset(fd); /* if not, the first check fails and says why */
     peer_configure(&address, url.authority, check_settings.timeout_ns);

@@ -37,7 +37,7 @@ int demo_must(int result, const char *call)
 int demo_connect(uint16_t port)
 {
     struct address address;
-    int fd = address_connect_any("127.0.0.1", port, 3 * NS_PER_S, &address);
+    int fd = address_connect_any("127.0.0.1", port, 3 * NS_PER_S, address_socket, &address);
     if (fd < 0)
         errx(EXIT_FAILURE, "cannot connect to port %u: %s. Check --port.", port, strerror(-fd));
     return fd;

@@ -16,7 +16,7 @@ double demo_race(struct demo *demo)
     if (!demo->server_pid)
         errx(EXIT_USAGE, "race stops the server for a moment. Give --server-pid.");
     struct address address;
-    address_reset(address_connect_any("127.0.0.1", demo->port, NS_PER_S, &address));
+    address_reset(address_connect_any("127.0.0.1", demo->port, NS_PER_S, address_socket, &address));
     int *clients = descriptors_table(demo->size, sizeof *clients);
     demo_must(kill(demo->server_pid, SIGSTOP), "kill");
     uint64_t deadline_ns = clock_now_ns() + NS_PER_S;

@@ -19,7 +19,7 @@ struct drive {
     const struct message *message;
     bool open_loop, measuring;
     struct schedule schedule;
-    uint64_t now_ns, close_ns, give_up_ns;
+    uint64_t start_ns, now_ns, close_ns, give_up_ns;
     uint64_t awaited;  /* replies */
     size_t slow_calls; /* made so far */
 
@@ -73,13 +73,13 @@ static void record_reply(struct drive *drive, const struct client *client)
 {
     struct window *window = drive->window;
     uint64_t latency_ns = drive->now_ns - client->due_ns;
-    int64_t offset_ns = (int64_t)(client->due_ns - window->start_ns);
+    int64_t offset_ns = (int64_t)(client->due_ns - drive->start_ns);
     histogram_add(&window->latency_ns, latency_ns);
     window->completed++;
-    window->last_reply_ns = drive->now_ns;
+    window->last_reply_ns = drive->now_ns - drive->start_ns;
     if (offset_ns >= 0) {
         uint64_t slice =
-            (uint64_t)offset_ns * TALLY_TIMELINE_SLICES / (drive->close_ns - window->start_ns);
+            (uint64_t)offset_ns * TALLY_TIMELINE_SLICES / (drive->close_ns - drive->start_ns);
         uint64_t *floor_ns = &window->floor_ns[slice * TALLY_SLICES / TALLY_TIMELINE_SLICES];
         window->timeline_ns[slice] = MAX(window->timeline_ns[slice], latency_ns);
         if (drive->open_loop)
@@ -87,7 +87,7 @@ static void record_reply(struct drive *drive, const struct client *client)
     }
     if (drive->measuring && drive->trial->samples) {
         struct sample sample = {offset_ns, latency_ns, client->lag_ns,
-                                client - drive->trial->clients};
+                                drive->trial->shard.first + (client - drive->trial->clients)};
         fwrite(&sample, sizeof sample, 1, drive->trial->samples);
     }
 }
@@ -125,11 +125,10 @@ static bool finished(const struct drive *drive)
 static void make_slow_calls(struct drive *drive)
 {
     struct trial *trial = drive->trial;
-    struct client *callers = trial->clients + trial->options->connections;
-    if (!drive->measuring ||
-        drive->now_ns - drive->window->start_ns < trial->options->duration_ns / 4)
+    struct client *callers = trial->clients + trial->shard.connections;
+    if (!drive->measuring || drive->now_ns - drive->start_ns < trial->options->duration_ns / 4)
         return;
-    for (; drive->slow_calls < trial->options->slow_calls; drive->slow_calls++)
+    for (; drive->slow_calls < trial->shard.slow_calls; drive->slow_calls++)
         client_request(&callers[drive->slow_calls], &trial->slow_message);
 }
 
@@ -145,14 +144,14 @@ static void run(struct drive *drive)
             progress_show(turn_ns >= drive->close_ns ? "Draining"
                           : drive->measuring         ? "Measuring"
                                                      : "Warming up",
-                          (double)(turn_ns - window->start_ns) /
-                              (double)(drive->close_ns - window->start_ns),
+                          (double)(turn_ns - drive->start_ns) /
+                              (double)(drive->close_ns - drive->start_ns),
                           window->completed, "replies");
             make_slow_calls(drive);
         }
         send_due(drive);
         uint64_t wake_ns =
-            drive->trial->spins ? turn_ns : MAX(MIN(next_send_ns(drive), tick_ns), turn_ns);
+            drive->trial->tally.spins ? turn_ns : MAX(MIN(next_send_ns(drive), tick_ns), turn_ns);
         wire_wait(wake_ns > drive->now_ns ? wake_ns : 0);
         bool worked = take_news(drive) || window->sent != sent;
 
@@ -178,14 +177,15 @@ void trial_drive(struct trial *trial, const struct message *message, uint64_t du
                  bool measuring)
 {
     const struct options *options = trial->options;
+    const struct shard *shard = &trial->shard;
     struct window *window = &trial->tally.window;
     memset(window, 0, sizeof *window);
     struct drive drive = {trial, window, message, options->rate_per_s > 0, measuring};
-    drive.capacity = options->active;
+    drive.capacity = shard->active;
     drive.free = reallocarray(NULL, drive.capacity, sizeof(struct client *));
     if (!drive.free)
         err(EXIT_FAILURE, "cannot list the active connections");
-    for (struct client *client = trial->clients; client < trial->clients + options->connections;
+    for (struct client *client = trial->clients; client < trial->clients + shard->connections;
          client++) {
         if (client->active && client->awaited == 0)
             push_free(&drive, client);
@@ -194,18 +194,20 @@ void trial_drive(struct trial *trial, const struct message *message, uint64_t du
     window->scheduled = drive.awaited; /* what the warm-up left unanswered is not forgotten */
 
     uint64_t cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
-    window->start_ns = drive.now_ns = clock_now_ns();
+    drive.start_ns = drive.now_ns = clock_now_ns();
     drive.close_ns = drive.now_ns + duration_ns;
     drive.give_up_ns = drive.close_ns + options->timeout_ns;
     if (drive.open_loop)
-        drive.schedule = schedule_start(options->arrivals, options->rate_per_s / message->replies,
-                                        measuring ? options->seed : ~options->seed, drive.now_ns);
+        drive.schedule =
+            schedule_start(options->arrivals, shard->rate_per_s / message->replies,
+                           measuring ? shard->seed : ~shard->seed, drive.now_ns, shard->phase);
     run(&drive);
 
-    window->end_ns = drive.now_ns;
+    window->end_ns = drive.now_ns - drive.start_ns;
     window->cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns;
-    if (!trial->spins)
-        window->busy_ns = window->cpu_ns; /* its turns include the time asleep */
+    window->cpu_beside_server_ns = shard->beside_server ? window->cpu_ns : 0;
+    if (!trial->tally.spins) /* its turns include the time asleep, and its neighbours' turns */
+        window->busy_ns = MIN((uint64_t)((double)window->cpu_ns * shard->crowding), window->end_ns);
     count_unanswered(&drive);
     free(drive.free);
 }

@@ -4,9 +4,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-bool export_samples(FILE *stream, const struct trial *trial)
+void export_samples(FILE *stream, const struct trial *trial)
 {
-    bool whole = fflush(trial->samples) == 0 && !ferror(trial->samples);
     rewind(trial->samples);
     fputs("due_us,latency_us,send_lag_us,connection\n", stream);
     for (struct sample sample; fread(&sample, sizeof sample, 1, trial->samples) == 1;) {
@@ -15,7 +14,6 @@ bool export_samples(FILE *stream, const struct trial *trial)
             fprintf(stream, "%.3f", (double)sample.send_lag_ns / 1e3);
         fprintf(stream, ",%" PRIu64 "\n", sample.connection);
     }
-    return whole;
 }
 
 static void write_footer(FILE *stream, const struct window *window, double slowest_us)
@@ -40,7 +38,7 @@ void export_hdr(FILE *stream, const struct trial *trial)
     const struct histogram *histogram = &window->latency_ns;
     fprintf(stream, "%12s %14s %10s %14s\n\n", "Value", "Percentile", "TotalCount",
             "1/(1-Percentile)");
-    if (!trial->measured || histogram->count == 0)
+    if (!trial->tally.measured || histogram->count == 0)
         return;
     uint64_t total = histogram->count + window->unanswered;
     double slowest_us =

@@ -3,8 +3,8 @@
 
 #include "loadgen/trial.h"
 
-/* A CSV row for each completed request. Returns false if some could not be spooled. */
-bool export_samples(FILE *stream, const struct trial *trial);
+/* A CSV row for each completed request. */
+void export_samples(FILE *stream, const struct trial *trial);
 
 /* HdrHistogram's percentile distribution (.hgrm), with the unanswered at their lower bound. */
 void export_hdr(FILE *stream, const struct trial *trial);

@@ -1,7 +1,7 @@
 /* c10k-load: one run is one trial and one record. */
 #include "cli/usage.h"
+#include "loadgen/crew.h"
 #include "loadgen/export.h"
-#include "loadgen/preflight.h"
 #include "loadgen/record.h"
 #include "loadgen/summary.h"
 
@@ -44,43 +44,58 @@ static void interrupt(int number)
     trial_interrupted = number;
 }
 
+struct outputs {
+    FILE *json, *hdr, *samples;
+};
+
+static int report(const struct trial *trial, const struct outputs *to)
+{
+    const struct options *options = trial->options;
+    struct verdict verdict = verdict_judge(trial);
+    json_t *record = record_make(trial, &verdict);
+    if (to->json != stdout && to->samples != stdout && to->hdr != stdout)
+        summary_print(stdout, record);
+    else if (verdict.status != STATUS_OK)
+        warnx("%s: %s", verdict_name(verdict.status), verdict.reason);
+    if (begin_output(to->json)) {
+        json_dumpf(record, to->json, JSON_COMPACT | JSON_REAL_PRECISION(7));
+        fputc('\n', to->json);
+    }
+    json_decref(record);
+    if (begin_output(to->hdr))
+        export_hdr(to->hdr, trial);
+    if (begin_output(to->samples))
+        export_samples(to->samples, trial);
+    bool written = !trial->tally.samples_lost;
+    if (!written)
+        warnx("some samples were lost: the temporary folder is full");
+    written &= end_output(to->json, options->json_path);
+    written &= end_output(to->hdr, options->hdr_path);
+    written &= end_output(to->samples, options->samples_path);
+    if (trial_interrupted)
+        return 128 + trial_interrupted;
+    return written ? verdict_exit_code(verdict.status) : EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
     static struct options options;
     static struct trial trial = {&options};
     options = options_parse(argc, argv);
-    preflight_check(&options);
-    FILE *json = open_output(options.json_path), *hdr = open_output(options.hdr_path);
-    FILE *samples = open_output(options.samples_path);
     /* Formatting is left until after the window, and memory stays flat. */
-    if (samples && !(trial.samples = tmpfile()))
+    if (options.samples_path && !(trial.samples = tmpfile()))
         err(EXIT_USAGE, "cannot make a temporary file for the samples");
     struct sigaction once = {.sa_handler = interrupt, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGINT, &once, NULL);
     sigaction(SIGTERM, &once, NULL);
 
+    trial.shard = crew_join(&options);
+    struct outputs outputs = {0};
+    if (trial.shard.leads)
+        outputs = (struct outputs){open_output(options.json_path), open_output(options.hdr_path),
+                                   open_output(options.samples_path)};
     trial_run(&trial);
-    struct verdict verdict = verdict_judge(&trial);
-    json_t *record = record_make(&trial, &verdict);
-
-    if (json != stdout && samples != stdout && hdr != stdout)
-        summary_print(stdout, record);
-    else if (verdict.status != STATUS_OK)
-        warnx("%s: %s", verdict_name(verdict.status), verdict.reason);
-    if (begin_output(json)) {
-        json_dumpf(record, json, JSON_COMPACT | JSON_REAL_PRECISION(7));
-        fputc('\n', json);
-    }
-    json_decref(record);
-    if (begin_output(hdr))
-        export_hdr(hdr, &trial);
-    bool written = !begin_output(samples) || export_samples(samples, &trial);
-    if (!written)
-        warnx("some samples were lost: the temporary folder is full");
-    written &= end_output(json, options.json_path);
-    written &= end_output(hdr, options.hdr_path);
-    written &= end_output(samples, options.samples_path);
-    if (trial_interrupted)
-        return 128 + trial_interrupted;
-    return written ? verdict_exit_code(verdict.status) : EXIT_FAILURE;
+    int exit_code = trial.shard.leads ? report(&trial, &outputs) : EXIT_SUCCESS;
+    crew_leave();
+    return exit_code;
 }

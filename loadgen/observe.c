@@ -14,13 +14,14 @@ struct server_counters observe_parse_counters(const char *json)
     return counters;
 }
 
-void observe_begin(struct server_usage *usage, pid_t pid)
+void observe_begin(struct server_usage *usage, pid_t pid, bool count_switches)
 {
     usage->pid = pid;
+    usage->count_switches = count_switches;
     if (!pid)
         return;
     usage->tree = proctree_read(pid);
-    if (!usage->before.known)
+    if (usage->count_switches)
         usage->switches = proctree_switches(&usage->tree, &usage->census);
     usage->cpu_ns = proctree_cpu_ns(&usage->tree);
 }
@@ -52,7 +53,7 @@ void observe_end(struct server_usage *usage)
     usage->cpu_known = !usage->died && cpu_ns >= usage->cpu_ns;
     usage->cpu_ns = cpu_ns - usage->cpu_ns;
 
-    if (!usage->before.known) {
+    if (usage->count_switches) {
         /* /proc forgets a thread that exits, so a sum over changed threads would be too low. */
         uint64_t census, switches = proctree_switches(&tree, &census);
         usage->switches_known = !usage->died && census == usage->census;

@@ -15,15 +15,18 @@ struct server_usage {
     bool children_unrecorded; /* some exited under a parent that ignores SIGCHLD */
     uint64_t cpu_ns, switches;
     uint64_t processes, threads;
-    struct server_counters before, after; /* the caller's to fetch, outside the two calls below */
 
     struct proctree tree;
     uint64_t census;
+    bool count_switches;
 };
 
 /* Reads a reply to /stats. NULL, or anything else, gives counters that are not known. */
 struct server_counters observe_parse_counters(const char *json);
 
-/* Call these at the edges of the window. The slow readings are taken on the outer side. */
-void observe_begin(struct server_usage *usage, pid_t pid);
+/*
+ * Call these at the edges of the window. The slow readings are taken on the outer side. Switches
+ * are worth counting only in a server that does not count its own.
+ */
+void observe_begin(struct server_usage *usage, pid_t pid, bool count_switches);
 void observe_end(struct server_usage *usage);

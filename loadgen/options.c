@@ -27,6 +27,9 @@ static const char help[] =
     "  -H, --header 'K: V'    add a request header; may be repeated\n"
     "      --slow-path PATH   a quarter into the window, another client asks for PATH, untimed\n"
     "      --slow-calls N     how many such clients; default 1\n\n"
+    "Scale:\n"
+    "      --workers N        processes that share the load; default what ulimit -Hn calls for\n"
+    "      --source A,B       local addresses to send from; 127.0.0.0/8 is used unasked\n\n"
     "Time:\n"
     "  -d, --duration T       the measured window, such as 500ms, 1.5s or 2m; default 5s\n"
     "      --warmup T         unmeasured load before it; default 200ms\n"
@@ -58,6 +61,8 @@ enum {
     NEW_CONNECTION,
     SLOW_PATH,
     SLOW_CALLS,
+    WORKERS,
+    SOURCE,
     WARMUP,
     TIMEOUT,
     PACING,
@@ -84,6 +89,8 @@ static const struct option long_options[] = {
     {"duration", required_argument, NULL, 'd'},
     {"slow-path", required_argument, NULL, SLOW_PATH},
     {"slow-calls", required_argument, NULL, SLOW_CALLS},
+    {"workers", required_argument, NULL, WORKERS},
+    {"source", required_argument, NULL, SOURCE},
     {"warmup", required_argument, NULL, WARMUP},
     {"timeout", required_argument, NULL, TIMEOUT},
     {"pacing", required_argument, NULL, PACING},
@@ -136,6 +143,18 @@ static void add_header(struct options *options, const char *header)
     if (options->header_count == OPTIONS_MOST_HEADERS)
         errx(EXIT_USAGE, "too many headers. Give at most %d.", OPTIONS_MOST_HEADERS);
     options->headers[options->header_count++] = header;
+}
+
+static void add_sources(struct options *options, char *list)
+{
+    size_t before = options->source_count;
+    for (char *word; (word = strtok_r(list, ", ", &list));) {
+        if (options->source_count == OPTIONS_MOST_SOURCES)
+            errx(EXIT_USAGE, "too many source addresses. Give at most %d.", OPTIONS_MOST_SOURCES);
+        options->sources[options->source_count++] = word;
+    }
+    if (options->source_count == before)
+        errx(EXIT_USAGE, "--source is empty. Give addresses, such as 10.0.0.2,10.0.0.3.");
 }
 
 static double read_rate(const char *text)
@@ -194,6 +213,12 @@ static void read_option(struct options *options, int option)
     case SLOW_CALLS:
         options->slow_calls = usage_count("slow-calls", optarg, 1, MOST_SLOW_CALLS);
         break;
+    case WORKERS:
+        options->workers = usage_count("workers", optarg, 1, OPTIONS_MOST_WORKERS);
+        break;
+    case SOURCE:
+        add_sources(options, optarg);
+        break;
     case WARMUP:
         options->warmup_ns = usage_duration("warmup", optarg, 0);
         break;
@@ -245,6 +270,9 @@ static void check_combinations(const struct options *options)
         errx(EXIT_USAGE, "--send is for plain TCP. Use a tcp://HOST:PORT URL.");
     if (options->new_connection && options->pipeline > 1)
         errx(EXIT_USAGE, "--new-connection sends one request a connection. Drop --pipeline.");
+    if (options->workers > options->connections)
+        errx(EXIT_USAGE, "%zu workers cannot share %zu connections. Ask for fewer workers.",
+             options->workers, options->connections);
     if (options->slow_calls && !options->slow_path)
         errx(EXIT_USAGE, "--slow-calls needs something to ask for. Add --slow-path /sleep/100.");
     bool plain = !options->slow_path || (options->slow_path[0] == '/' && !options->url.raw);

@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-enum { OPTIONS_MOST_HEADERS = 64 };
+enum { OPTIONS_MOST_HEADERS = 64, OPTIONS_MOST_SOURCES = 256, OPTIONS_MOST_WORKERS = 1024 };
 
 enum pacing { PACING_AUTO, PACING_SPIN, PACING_SLEEP };
 
@@ -19,6 +19,9 @@ struct options {
     const char *url_text;
     struct url url;
     size_t connections, active;
+    size_t workers; /* 0 for as many as the descriptor limit calls for */
+    const char *sources[OPTIONS_MOST_SOURCES];
+    size_t source_count;
     double rate_per_s; /* 0 for a closed loop */
     enum arrivals arrivals;
     uint64_t seed;

@@ -16,7 +16,7 @@ void progress_show(const char *phase, double fraction, uint64_t count, const cha
     if (now_ns < next_draw_ns)
         return;
     if (!usage_terminal(stderr)) {
-        next_draw_ns = UINT64_MAX;
+        progress_mute();
         return;
     }
     next_draw_ns = now_ns + 100 * NS_PER_MS;
@@ -26,8 +26,13 @@ void progress_show(const char *phase, double fraction, uint64_t count, const cha
     fprintf(stderr, "\r\033[K  %-11s %s  %" PRIu64 " %s", phase, bar, count, noun);
 }
 
+void progress_mute(void)
+{
+    next_draw_ns = UINT64_MAX;
+}
+
 void progress_clear(void)
 {
-    if (usage_terminal(stderr))
+    if (next_draw_ns != UINT64_MAX && usage_terminal(stderr))
         fputs("\r\033[K", stderr);
 }

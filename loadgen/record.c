@@ -1,7 +1,6 @@
 #include "loadgen/record.h"
 
 #include "os/clock.h"
-#include "os/procfile.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -40,7 +39,7 @@ static json_t *settings(const struct trial *trial)
     const char *arrivals = options->arrivals == ARRIVALS_POISSON ? "poisson" : "uniform";
     /* A URL may hold bytes that are not UTF-8; then it is null. */
     return json_pack("{so? ss so ss so sf sf sf so sb}", "url", json_string(options->url_text),
-                     "address", address_format(&trial->address).text, "rate_per_s",
+                     "address", address_format(&trial->tally.address).text, "rate_per_s",
                      real_if(open_loop, options->rate_per_s), "arrivals",
                      open_loop ? arrivals : "closed", "seed", count(options->seed), "duration_s",
                      seconds(options->duration_ns), "warmup_s", seconds(options->warmup_ns),
@@ -138,9 +137,8 @@ static json_t *timeline(const struct window *window)
 
 static void add_cpu(json_t *object, bool known, uint64_t cpu_ns, const struct window *window)
 {
-    json_object_set_new(
-        object, "cpu_percent",
-        real_if(known, 100 * seconds(cpu_ns) / seconds(window->end_ns - window->start_ns)));
+    json_object_set_new(object, "cpu_percent",
+                        real_if(known, 100 * seconds(cpu_ns) / seconds(window->end_ns)));
     json_object_set_new(object, "cpu_us_per_request",
                         real_if(known, (double)cpu_ns / NS_PER_US / (double)window->completed));
 }
@@ -160,15 +158,17 @@ static void add_memory(json_t *object, const struct memory *memory, double conne
                                 (double)memory->rss_growth_bytes / connections));
 }
 
-static void add_counters(json_t *object, const struct server_usage *usage, double completed)
+static void add_counters(json_t *object, const struct server_usage *usage,
+                         const struct tally *tally)
 {
-    const struct server_counters *before = &usage->before, *after = &usage->after;
+    const struct server_counters *before = &tally->before, *after = &tally->after;
     bool known = before->known && after->known, switches_known = known || usage->switches_known;
     uint64_t switches = known ? (uint64_t)MAX(after->context_switches - before->context_switches, 0)
                               : usage->switches;
     uint64_t wakeups = (uint64_t)(after->wakeups - before->wakeups);
     /* The server's own count of requests, because its counters include the request for them. */
-    double served = known ? (double)(after->requests - before->requests) : completed;
+    double served =
+        known ? (double)(after->requests - before->requests) : (double)tally->window.completed;
     json_object_set_new(object, "connections", integer_if(known, (uint64_t)after->connections));
     json_object_set_new(object, "context_switches", integer_if(switches_known, switches));
     json_object_set_new(object, "context_switches_per_request",
@@ -187,7 +187,7 @@ static json_t *server(const struct trial *trial)
     json_t *object = json_object();
     add_cpu(object, usage->cpu_known, usage->cpu_ns, &trial->tally.window);
     add_memory(object, &trial->memory, (double)trial->tally.proven);
-    add_counters(object, usage, (double)trial->tally.window.completed);
+    add_counters(object, usage, &trial->tally);
     json_object_set_new(object, "processes", integer_if(usage->cpu_known, usage->processes));
     json_object_set_new(object, "threads", integer_if(usage->cpu_known, usage->threads));
     return object;
@@ -195,30 +195,28 @@ static json_t *server(const struct trial *trial)
 
 static json_t *generator(const struct trial *trial)
 {
-    const struct window *window = &trial->tally.window;
-    struct procfile status;
-    bool status_known = procfile_read(&status, "/proc/self/status");
-    const char *pacing = trial->spins ? "spin" : trial->options->rate_per_s > 0 ? "sleep" : "none";
-    json_t *object = json_pack("{ss ss sb}", "io", wire_method(), "pacing", pacing, "shares_core",
-                               trial->shared_core);
-    add_cpu(object, trial->measured, window->cpu_ns, window);
-    json_object_set_new(object, "busy_percent",
-                        real_if(trial->measured, 100 * seconds(window->busy_ns) /
-                                                     seconds(window->end_ns - window->start_ns)));
+    const struct tally *tally = &trial->tally;
+    const struct window *window = &tally->window;
+    const char *pacing = tally->sleeps ? "sleep" : tally->spins ? "spin" : "none";
+    json_t *object =
+        json_pack("{ss? ss sb so}", "io", tally->io[0] ? tally->io : NULL, "pacing", pacing,
+                  "shares_core", tally->shared_core, "workers", count(trial->shard.workers));
+    add_cpu(object, trial->tally.measured, window->cpu_ns, window);
+    json_object_set_new(
+        object, "busy_percent",
+        real_if(trial->tally.measured, 100 * seconds(window->busy_ns) / seconds(window->end_ns)));
     json_object_set_new(object, "longest_stall_us",
-                        us_if(trial->measured, window->longest_stall_ns));
-    json_object_set_new(object, "rss_bytes",
-                        integer_if(status_known, procfile_field(&status, "VmHWM")));
+                        us_if(trial->tally.measured, window->longest_stall_ns));
+    json_object_set_new(object, "rss_bytes", integer_if(tally->rss_bytes > 0, tally->rss_bytes));
     return object;
 }
 
 json_t *record_make(const struct trial *trial, const struct verdict *verdict)
 {
     const struct window *window = &trial->tally.window;
-    bool timed = trial->measured && window->completed > 0;
+    bool timed = trial->tally.measured && window->completed > 0;
     /* A server that needed the drain to finish is charged for it. */
-    uint64_t span_ns = MAX(window->last_reply_ns, window->start_ns) - window->start_ns;
-    span_ns = MAX(span_ns, MIN(trial->options->duration_ns, window->end_ns - window->start_ns));
+    uint64_t span_ns = MAX(window->last_reply_ns, MIN(trial->options->duration_ns, window->end_ns));
     json_t *warnings = json_array();
     for (int i = 0; i < verdict->warning_count; i++)
         json_array_append_new(warnings, json_string(verdict->warnings[i]));
@@ -228,8 +226,9 @@ json_t *record_make(const struct trial *trial, const struct verdict *verdict)
                   verdict_name(verdict->status), "reason",
                   verdict->status == STATUS_OK ? NULL : verdict->reason, "warnings", warnings);
     json_object_set_new(record, "settings", settings(trial));
-    json_object_set_new(record, "rate_per_s",
-                        real_if(trial->measured, (double)window->completed / seconds(span_ns)));
+    json_object_set_new(
+        record, "rate_per_s",
+        real_if(trial->tally.measured, (double)window->completed / seconds(span_ns)));
     json_object_set_new(record, "connect_s",
                         real_if(trial->tally.proven == trial->options->connections,
                                 seconds(trial->tally.connect_ns)));
@@ -237,15 +236,17 @@ json_t *record_make(const struct trial *trial, const struct verdict *verdict)
     json_object_set_new(record, "requests", requests(window));
     json_object_set_new(record, "faults", faults(&trial->tally));
     json_object_update_new(record, latency(window, timed));
-    json_object_set_new(record, "send_lag_us", send_lag(&window->send_lag_ns, trial->measured));
+    json_object_set_new(record, "send_lag_us",
+                        send_lag(&window->send_lag_ns, trial->tally.measured));
     json_object_set_new(record, "server", server(trial));
     json_object_set_new(record, "generator", generator(trial));
     json_object_set_new(record, "noise",
                         json_pack("{sb so so}", "disturbed", verdict->disturbed, "steal_percent",
                                   real_if(true, verdict->steal_percent), "other_load_percent",
                                   real_if(true, verdict->other_load_percent)));
-    json_object_set_new(record, "histogram_ns", buckets(&window->latency_ns, trial->measured));
-    if (trial->options->slow_path && trial->measured)
+    json_object_set_new(record, "histogram_ns",
+                        buckets(&window->latency_ns, trial->tally.measured));
+    if (trial->options->slow_path && trial->tally.measured)
         json_object_set_new(record, "timeline_us", timeline(window));
     return record;
 }

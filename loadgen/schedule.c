@@ -24,13 +24,13 @@ void schedule_advance(struct schedule *schedule)
 }
 
 struct schedule schedule_start(enum arrivals arrivals, double rate_per_s, uint64_t seed,
-                               uint64_t start_ns)
+                               uint64_t start_ns, double phase)
 {
     struct schedule schedule = {arrivals, seed, start_ns, 1e9 / rate_per_s};
     if (arrivals == ARRIVALS_POISSON)
         schedule_advance(&schedule);
     else
-        move(&schedule, 0.5); /* mid-gap, so that no request sits on the window's edge */
+        move(&schedule, phase);
     return schedule;
 }
 

@@ -100,8 +100,11 @@ static void print_costs(FILE *stream, const json_t *record)
         fprintf(stream, "  Per request  %.2f system calls, %.2f wake-ups, %.2f context switches\n",
                 number(server, "syscalls_per_request"), number(server, "wakeups_per_request"),
                 number(server, "context_switches_per_request"));
-    fprintf(stream, "  Generator    %.0f%% busy, %s resident\n", number(generator, "busy_percent"),
+    fprintf(stream, "  Generator    %.0f%% busy, %s resident", number(generator, "busy_percent"),
             bytes_text(number(generator, "rss_bytes")).text);
+    if (number(generator, "workers") > 1)
+        fprintf(stream, " in %.0f workers", number(generator, "workers"));
+    fputc('\n', stream);
 }
 
 static void print_status(FILE *stream, const json_t *record)

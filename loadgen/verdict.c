@@ -53,15 +53,17 @@ static double ms(uint64_t time_ns)
 
 static double share(uint64_t part_ns, const struct window *window)
 {
-    return (double)part_ns / (double)(window->end_ns - window->start_ns);
+    return (double)part_ns / (double)window->end_ns;
 }
 
 static void judge_connections(struct verdict *verdict, const struct trial *trial)
 {
     const struct tally *tally = &trial->tally;
     size_t asked = trial->options->connections;
-    if (trial_interrupted)
+    if (tally->interrupted)
         find(verdict, STATUS_FAILED, "interrupted");
+    if (trial->crew_failure)
+        find(verdict, STATUS_FAILED, "%s", trial->crew_failure);
     if (trial->server.died)
         find(verdict, STATUS_FAILED, "the server died during the trial");
     for (enum fault fault = FAULT_STATUS; fault < FAULT_KINDS; fault++)
@@ -79,12 +81,9 @@ static void judge_connections(struct verdict *verdict, const struct trial *trial
                                           : "no reply within the timeout");
 }
 
-/* A server that is merely slow is still answering when the wait ends. */
-static void judge_silence(struct verdict *verdict, const struct trial *trial)
+static void judge_silence(struct verdict *verdict, const struct window *window)
 {
-    const struct window *window = &trial->tally.window;
-    if (window->unanswered &&
-        window->end_ns - window->last_reply_ns > trial->options->timeout_ns / 2)
+    if (window->silent)
         find(verdict, STATUS_FAILED, "%" PRIu64 " requests had no reply within the timeout",
              window->unanswered);
     if (window->scheduled == 0)
@@ -105,14 +104,22 @@ static bool fell_behind(const struct window *window, uint64_t duration_ns)
     return window->unanswered > 0 || growth_ms > fmax(0.05 * between_ms, 10);
 }
 
+void verdict_examine(struct window *window, const struct options *options, double rate_per_s)
+{
+    /* A server that is merely slow is still answering when the wait ends. */
+    window->silent =
+        window->unanswered && window->end_ns - window->last_reply_ns > options->timeout_ns / 2;
+    window->behind = fell_behind(window, options->duration_ns);
+    if (window->behind)
+        window->cores_needed = rate_per_s * ms(window->busy_ns) / 1000 / (double)window->sent;
+}
+
 static void judge_rate(struct verdict *verdict, const struct trial *trial)
 {
     const struct window *window = &trial->tally.window;
     double rate_per_s = trial->options->rate_per_s, busy = share(window->busy_ns, window);
-    double elapsed_s = ms(window->end_ns - window->start_ns) / 1000;
-    if (fell_behind(window, trial->options->duration_ns)) {
-        /* Cores that the generator would need for this rate, even if the server took no time. */
-        double cores = rate_per_s * ms(window->busy_ns) / 1000 / (double)window->sent;
+    double elapsed_s = ms(window->end_ns) / 1000, cores = window->cores_needed;
+    if (window->behind) {
         if (cores > 10 || (cores > 1 && busy > 0.75))
             find(verdict, STATUS_GENERATOR_LIMITED,
                  "the generator can offer about %.0f requests/s, not %.0f", rate_per_s / cores,
@@ -120,8 +127,10 @@ static void judge_rate(struct verdict *verdict, const struct trial *trial)
         find(verdict, STATUS_OVERLOADED, "the server fell behind: it answered %.0f requests/s",
              (double)window->completed / elapsed_s);
     }
-    if (rate_per_s == 0 && busy > 0.95 && trial->server.cpu_known && !trial->shared_core &&
-        share(trial->server.cpu_ns, window) < 0.8)
+    /* A server can use no more cores than it has threads, or than the generator leaves it. */
+    double server_cores = fmax(fmin((double)trial->server.threads, trial->shard.server_cores), 1);
+    if (rate_per_s == 0 && busy > 0.95 && trial->server.cpu_known && !trial->tally.shared_core &&
+        share(trial->server.cpu_ns, window) < 0.8 * server_cores)
         find(verdict, STATUS_GENERATOR_LIMITED,
              "the generator's core was full while the server used %.0f%% of one",
              100 * share(trial->server.cpu_ns, window));
@@ -168,8 +177,9 @@ static void judge_noise(struct verdict *verdict, const struct trial *trial)
     }
     if (!trial->server.cpu_known)
         return;
-    double other_ms =
-        fmax(ms(noise->task_ns) - ms(trial->server.cpu_ns + trial->tally.window.cpu_ns), 0);
+    double other_ms = fmax(ms(noise->task_ns) -
+                               ms(trial->server.cpu_ns + trial->tally.window.cpu_beside_server_ns),
+                           0);
     verdict->other_load_percent = 100 * other_ms / ms(noise->total_ns);
     if (verdict->other_load_percent > 10 && other_ms >= 50) {
         find(verdict, STATUS_OK,
@@ -184,7 +194,7 @@ struct verdict verdict_judge(const struct trial *trial)
     struct verdict verdict = {.steal_percent = NAN, .other_load_percent = NAN};
     const struct window *window = &trial->tally.window;
     judge_connections(&verdict, trial);
-    if (!trial->measured || verdict.status != STATUS_OK)
+    if (!trial->tally.measured || verdict.status != STATUS_OK)
         return verdict;
 
     if (window->longest_stall_ns > STALL_NS) {
@@ -192,11 +202,11 @@ struct verdict verdict_judge(const struct trial *trial)
              ms(window->longest_stall_ns));
         verdict.disturbed = true;
     }
-    judge_silence(&verdict, trial);
+    judge_silence(&verdict, window);
     judge_rate(&verdict, trial);
     judge_lag(&verdict, window);
     judge_noise(&verdict, trial);
-    if (trial->shared_core)
+    if (trial->tally.shared_core)
         find(&verdict, STATUS_OK,
              "The server and the generator share a core, so each delays the "
              "other. Give them a CPU each.");

@@ -16,6 +16,9 @@ struct verdict {
     int warning_count;
 };
 
+/* Each sender calls this on its own window, at its own rate, before the windows are merged. */
+void verdict_examine(struct window *window, const struct options *options, double rate_per_s);
+
 struct verdict verdict_judge(const struct trial *trial);
 
 const char *verdict_name(enum status status);

@@ -1,5 +1,7 @@
 #include "loadgen/wire_backend.h"
 
+#include "loadgen/sources.h"
+
 #include <err.h>
 #include <errno.h>
 #include <netinet/tcp.h>
@@ -40,7 +42,7 @@ int wire_adopt(struct wire *wire, int fd)
 
 int wire_connect(struct wire *wire, const struct address *address)
 {
-    int fd = socket(address->storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    int fd = sources_socket(address);
     if (fd < 0)
         return -errno;
     if (connect(fd, (const struct sockaddr *)&address->storage, address->length) < 0 &&

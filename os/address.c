@@ -32,10 +32,21 @@ struct addrinfo *address_resolve(const char *host, uint16_t port)
     return found;
 }
 
+struct address address_of(const struct addrinfo *found)
+{
+    struct address address = {.length = found->ai_addrlen};
+    memcpy(&address.storage, found->ai_addr, found->ai_addrlen);
+    return address;
+}
+
+int address_socket(const struct address *address)
+{
+    return socket(address->storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK, 0);
+}
+
 int address_connect(const struct address *address, uint64_t deadline_ns)
 {
-    int fd = socket(address->storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK, 0);
-    return address_connect_socket(fd, address, deadline_ns);
+    return address_connect_socket(address_socket(address), address, deadline_ns);
 }
 
 int address_connect_socket(int fd, const struct address *address, uint64_t deadline_ns)
@@ -56,14 +67,13 @@ int address_connect_socket(int fd, const struct address *address, uint64_t deadl
 }
 
 int address_connect_any(const char *host, uint16_t port, uint64_t timeout_ns,
-                        struct address *address)
+                        int (*make_socket)(const struct address *), struct address *address)
 {
     struct addrinfo *found = address_resolve(host, port);
     int result = -EADDRNOTAVAIL;
     for (struct addrinfo *each = found; each && result < 0; each = each->ai_next) {
-        memcpy(&address->storage, each->ai_addr, each->ai_addrlen);
-        address->length = each->ai_addrlen;
-        result = address_connect(address, clock_now_ns() + timeout_ns);
+        *address = address_of(each);
+        result = address_connect_socket(make_socket(address), address, clock_now_ns() + timeout_ns);
     }
     freeaddrinfo(found);
     return result;

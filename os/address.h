@@ -21,6 +21,11 @@ struct address_text address_format(const struct address *address);
 /* Resolves a name, or exits with one line that says why not. Free with freeaddrinfo. */
 struct addrinfo *address_resolve(const char *host, uint16_t port);
 
+struct address address_of(const struct addrinfo *found);
+
+/* A non-blocking socket of the address's family; or -1 with errno. */
+int address_socket(const struct address *address);
+
 /* Connects a non-blocking socket by `deadline_ns`. Returns it, or a negative errno. */
 int address_connect(const struct address *address, uint64_t deadline_ns);
 
@@ -29,7 +34,7 @@ int address_connect_socket(int fd, const struct address *address, uint64_t deadl
 
 /* Tries each address of `host` in turn, and leaves the last one tried in `address`. */
 int address_connect_any(const char *host, uint16_t port, uint64_t timeout_ns,
-                        struct address *address);
+                        int (*make_socket)(const struct address *), struct address *address);
 
 /* Closes with a reset, which leaves neither end in TIME_WAIT. */
 void address_reset(int fd);

@@ -11,6 +11,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[1]
 PLAIN, ASAN, TSAN = ROOT / "build", ROOT / "build/asan", ROOT / "build/tsan"
 C10K = PLAIN / "c10k"
@@ -83,6 +85,12 @@ def mock(fault, under=()):
 def run(*command, timeout=120, **options):
     return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=timeout,
                           **options)
+
+
+def in_namespace(kind, script, *arguments):
+    if run("unshare", "-r", kind, "true").returncode:
+        pytest.skip("this machine does not allow namespaces")
+    return ["unshare", "-r", kind, "sh", "-ec", script + '; exec "$@"', *arguments]
 
 
 def start_load(*arguments, build=PLAIN, under=()):

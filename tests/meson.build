@@ -1,6 +1,6 @@
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
-  foreach name : ['conn', 'reply_reader', 'histogram', 'schedule', 'options', 'verdict']
+  foreach name : ['conn', 'reply_reader', 'histogram', 'schedule', 'options', 'verdict', 'shard']
     test(name, executable('test-' + name, 'unit' / name + '_test.c',
       dependencies: [cmocka, conn, loadgen]), suite: 'unit', timeout: 120)
   endforeach

@@ -24,7 +24,7 @@ def pretend(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("files, name, most, remedy, spared", [
-    ({"proc/sys/net/ipv4/ip_local_port_range": "40000 40999"}, "poll", 1000, "port_range=", None),
+    ({"proc/sys/fs/epoll/max_user_watches": "2016"}, "workers", 1000, "max_user_watches=", None),
     ({"proc/sys/net/netfilter/nf_conntrack_count": "3",
       "proc/sys/net/netfilter/nf_conntrack_max": "2048"}, "poll", 2048, "conntrack_max=2", None),
     ({"sys/fs/cgroup/user/pids.max": "4915", "sys/fs/cgroup/user/pids.current": "99",

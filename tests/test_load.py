@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from harness import (PLAIN, assert_clean, assert_refused, eventually, load, mock, model, run,
-                     start_load)
+from harness import (PLAIN, assert_clean, assert_refused, eventually, in_namespace, load, mock,
+                     model, run, start_load)
 
 LOAD = PLAIN / "loadgen/c10k-load"
 
@@ -158,19 +158,14 @@ def test_bad_usage_is_refused_before_any_connection(options, word):
 
 def test_a_low_hard_limit_is_refused_with_both_numbers():
     with model("epoll-lt") as server:
-        done = run("prlimit", "--nofile=4096:4096", LOAD, "-c", "10k", server.url())
+        done = run("prlimit", "--nofile=4096:4096", LOAD, "-c", "10k", "--workers", 1,
+                   server.url())
     assert_refused(done, "10016", "4096", "ulimit -Hn")
-
-
-def in_namespace(kind, script, *arguments):
-    if run("unshare", "-r", kind, "true").returncode:
-        pytest.skip("this machine does not allow namespaces")
-    return ["unshare", "-r", kind, "sh", "-ec", script + '; exec "$@"', *arguments]
 
 
 def test_a_narrow_port_range_is_named_beforehand():
     own_range = in_namespace("-n", "echo 40000 40099 >/proc/sys/net/ipv4/ip_local_port_range", "sh")
-    assert_refused(run(*own_range, LOAD, "-c", 500, "http://127.0.0.1:1/"), "100", "sysctl -w")
+    assert_refused(run(*own_range, LOAD, "-c", 500, "http://[::1]:1/"), "100", "sysctl -w")
 
 
 def test_each_address_of_a_name_is_tried(tmp_path):

@@ -10,7 +10,7 @@ import statistics
 import time
 from collections.abc import Callable
 
-from . import launch, layout, machine, prose, servers, stats, terminal, trial
+from . import launch, layout, limits, machine, prose, servers, stats, terminal, trial
 from .errors import Refusal
 from .quantities import brief, show
 from .results import number
@@ -127,12 +127,49 @@ def server_rows(pairs: int) -> list[list[str]]:
                              [max(per_connection)], "bytes", 256)]
 
 
-def benchmark(pairs: int) -> int:
-    if not (launch.locate("wrk") and launch.locate("nginx")):
+def scale_rows(pairs: int) -> list[list[str]]:
+    """The peer is the same server with fewer connections. A million take a minute, so there are
+    fewer rounds."""
+    server, sizes = servers.find("workers"), (10_000, 100_000, 1_000_000)
+    if (room := limits.room(server, sizes[-1])).connections < sizes[-1]:
+        return [["1,000,000 connections", "not tried", room.cause, "", "MISSED"]]
+    records: dict[int, list[trial.Record]] = {size: [] for size in sizes}
+    for turn in range(max(pairs // 3, 2)):
+        for size in sizes[::(-1) ** turn]:
+            start = time.monotonic()
+            record = trial.carry_out(trial.Order(server, size, [
+                "-c", str(size), "-a", "10", "-r", "500", "-d", "3s", "--warmup", "0"]))
+            if record["status"] in ("failed", "limit"):
+                return [[f"{size:,} connections", record["status"], record["reason"], "", "MISSED"]]
+            rest_s = time.monotonic() - start - figure(record, "connect_s") - 3
+            records[size].append(record | {"rest_s": rest_s})
+
+    def against(size: int, field: str, scale: float = 0) -> tuple[list[float], list[float]]:
+        """With a scale, the figure is per connection."""
+        ours, peer = ([figure(record, field) * (scale / count or 1) for record in records[count]]
+                      for count in (sizes[-1], size))
+        return ours, peer
+    million = records[sizes[-1]]
+    return [
+        bound_row("connections short of 1,000,000, verified and held",
+                  [max(sizes[-1] - figure(each, "connections.verified") for each in million)], "", 0),
+        ratio_row("p50 latency at 1M / at 10k", against(10_000, "latency_us.p50"), "us", 2),
+        ratio_row("CPU per request at 1M / at 10k",
+                  against(10_000, "server.cpu_us_per_request"), "us", 2),
+        ratio_row("time to connect, each, at 1M / at 100k",
+                  against(100_000, "connect_s", 1e6), "us", 1.5),
+        *(ratio_row(f"{kind} memory per connection at 1M / at 100k",
+                    against(100_000, f"server.{field}", 1), "bytes", 1.25)
+          for kind, field in (("server", "rss_bytes"), ("kernel", "kernel_bytes"))),
+        bound_row("start-up and clean-up around 1M", [each["rest_s"] for each in million], " s", 10)]
+
+
+def benchmark(pairs: int, only: str | None) -> int:
+    if only != "scale" and not (launch.locate("wrk") and launch.locate("nginx")):
         raise Refusal("the benchmark needs wrk and nginx. Run scripts/benchmark, which gets them.")
-    terminal.say(f"{pairs} pairs of {WINDOW_S} s for each ratio, about {pairs * 20 + 45} s in all. "
-                 "Run nothing else meanwhile.")
-    rows = generator_rows(pairs) + server_rows(pairs)
+    parts = {"generator": generator_rows, "servers": server_rows, "scale": scale_rows}
+    terminal.say("This takes some minutes. Run nothing else meanwhile.")
+    rows = [row for name, part in parts.items() if only in (None, name) for row in part(pairs)]
     terminal.table(Table("Speed targets", ["figure", "measured", "ratio (95% interval)", "at most",
                                            "target"], rows), numbers=False)
     return int(any(row[-1] == "MISSED" for row in rows))

@@ -33,7 +33,7 @@ def definition(name: str, parts: list[str]) -> dict[str, Any]:
 def fit(experiment: experiments.Experiment) -> list[str]:
     """Scale the counts down to what this machine allows, and say so."""
     wanted = max(point.connections for point in experiment.points)
-    limit = limits.for_experiment(experiment, wanted)
+    limit = limits.in_one_process(experiment, wanted)
     if wanted <= limit.connections:
         return []
     experiment.points = list(dict.fromkeys(dataclasses.replace(

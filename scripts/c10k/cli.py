@@ -7,13 +7,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from . import commands, exercises, grade, launch, layout, live, trace
+from . import commands, exercises, grade, launch, layout, live, ranks, trace
 from .errors import Refusal
 from .quantities import printable
 
 EXAMPLES = {
     "run": ["run --quick", "run --models poll,epoll-lt --connections 100,10k",
-            "run --server 'mine=./server --port {port}'", "run my.ini --out results/mine --resume"],
+            "run --server 'mine=./server --port {port}'", "run my.ini --out results/mine --resume",
+            "run c1m", "run --hosts lab.ini"],
     "reproduce": ["reproduce", "reproduce kerrisk lemon --quick"],
     "compare": ["compare results/before results/after --fail-on-regression"],
     "report": ["report results/reference/idle"],
@@ -26,7 +27,7 @@ EXAMPLES = {
     "serve": ["serve epoll-lt", "serve libev --backend poll --listen 127.0.0.1:9000"],
     "doctor": ["doctor --connections 50k"],
     "calibrate": ["calibrate"],
-    "benchmark": ["benchmark --pairs 20"],
+    "benchmark": ["benchmark --pairs 20", "benchmark --only scale"],
 }
 
 
@@ -49,6 +50,8 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--repeats", metavar="N", help="trials for each point")
     add("--duration", metavar="T", help="each trial's window, such as 500ms or 2s")
     add("--capacity", metavar="R", help="the rate that 100%% stands for; default: measure it")
+    add("--hosts", type=Path, metavar="FILE", help="put the server and the generators on the "
+        "hosts that FILE names, through MPI")
     add("--out", type=Path, metavar="DIR", help="default: a new folder under results/")
     add("--resume", action="store_true", help="run only the trials that DIR lacks")
     add("--dry-run", action="store_true", help="check everything and list the trials")
@@ -113,8 +116,13 @@ def make_parser() -> Parser:
     command("doctor", commands.examine, "show this machine's limits and noise").add_argument(
         "--connections", metavar="N", default="10k", help="the count that remedies should allow")
     command("calibrate", commands.test_instrument, "test the instrument on known effects")
-    command("benchmark", commands.check_speed, "hold our programs against wrk and nginx"
-            ).add_argument("--pairs", metavar="N", default="12", help="pairs of runs for a ratio")
+    add = command("benchmark", commands.check_speed, "check our speed targets").add_argument
+    add("--pairs", metavar="N", default="12", help="pairs of runs for a ratio")
+    add("--only", choices=["generator", "servers", "scale"], help="default: all three parts")
+    rank = subparsers.add_parser("rank", description="What run --hosts starts on other hosts.")
+    rank.set_defaults(action=lambda given: ranks.act(given.role, given.request))
+    rank.add_argument("role", choices=["survey", "lead"])
+    rank.add_argument("request")
     return parser
 
 

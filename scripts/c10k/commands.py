@@ -5,8 +5,9 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from . import (benchmark, calibrate, classics, compare, doctor, experiments, folder, ini, launch,
-               layout, lessons, page, quantities, report, results, runner, servers, terminal)
+from . import (benchmark, calibrate, classics, cluster, compare, doctor, experiments, folder, hosts,
+               ini, launch, layout, lessons, page, quantities, report, results, runner, servers,
+               sites, terminal)
 from .errors import Refusal
 from .tables import Table
 
@@ -22,7 +23,7 @@ def overrides(arguments: Namespace) -> experiments.Overrides:
         raise Refusal("two --server options have the same name. Rename one.")
     return experiments.Overrides(ini.Section({
         key: ini.Value(text, f"--{key}") for key in ("models", "connections", "repeats", "duration")
-        if (text := getattr(arguments, key)) is not None}), own, arguments.quick)
+        if (text := getattr(arguments, key)) is not None}), own, arguments.quick, arguments.hosts)
 
 
 def say_where(path: Path) -> None:
@@ -47,15 +48,26 @@ def show_and_draw(path: Path) -> results.Run:
     return run
 
 
+def site_for(hosts_file: Path | None, chosen: list[experiments.Experiment]) -> sites.Site:
+    if not hosts_file:
+        return sites.Site()
+    for experiment in chosen:
+        if experiment.bench or experiment.demo:
+            raise Refusal(f"{experiment.name} sends no load between hosts. Run it without --hosts.")
+    return cluster.Cluster(hosts.read(hosts_file), [s for each in chosen for s in each.servers],
+                           max(point.connections for each in chosen for point in each.points))
+
+
 def measure(arguments: Namespace, chosen: list[experiments.Experiment], **extra: object) -> int:
     if arguments.capacity is not None:
         extra["capacity_per_s"] = option_count("capacity", arguments.capacity, 100, 10**8)
+    site = site_for(arguments.hosts, chosen)
     if arguments.dry_run:
-        runner.dry_run(chosen)
+        runner.dry_run(chosen, site)
         return 0
     with runner.opened(chosen, arguments.out, arguments.resume, arguments.argv,
-                       extra) as (path, tasks):
-        runner.run_tasks(path, tasks)
+                       extra, site) as (path, tasks):
+        runner.run_tasks(path, tasks, site)
         return int(show_and_draw(path).failed)
 
 
@@ -142,7 +154,9 @@ def serve(arguments: Namespace) -> int:
         raise Refusal(reason)
     if server.announces:
         program = layout.program(server.command[0])
-        os.execv(program, [program, *server.command[1:], *arguments.options])
+        sizes = launch.sizes(1, len(os.sched_getaffinity(0)))
+        os.execv(program, [program, *(launch.fill(word, sizes) for word in server.command[1:]),
+                           *arguments.options])
 
     option, _, port = "=".join(arguments.options or [f"--listen={launch.HOST}:8080"]).partition(":")
     if option != f"--listen={launch.HOST}" or not port.isdigit() or int(port) > 65535:
@@ -164,4 +178,4 @@ def test_instrument(_: Namespace) -> int:
 
 
 def check_speed(arguments: Namespace) -> int:
-    return benchmark.benchmark(option_count("pairs", arguments.pairs, 2, 1000))
+    return benchmark.benchmark(option_count("pairs", arguments.pairs, 2, 1000), arguments.only)

@@ -19,6 +19,7 @@ DEFAULTS = {
     "bytes": "64", "pipeline": "1", "path": "", "new_connection": "no", "arrivals": "poisson",
     "duration": "1s", "warmup": "150ms", "timeout": "2s", "repeats": "3",
     "versus": "", "p99_bound": "0", "bench": "", "timer": "own", "panel": "",
+    "cores": "1", "fit": "no",
     "slow_calls": "0", "slow_path": "/sleep/100", "demo": "", "x_name": "", "y_name": "",
     "figures": "cpu_percent, cpu_us_per_request, p50_us, p99_us",
 }
@@ -32,6 +33,7 @@ class Point:
     bytes: int
     pipeline: int
     slow_calls: int
+    cores: int
 
 
 @dataclass
@@ -59,6 +61,7 @@ class Experiment:
     demo: str  # a demonstration of c10k-demo, which then takes the place of the generator
     x_name: str
     y_name: str
+    fit: bool  # sizes that the machine cannot hold are marked, and the others are run
     rerun: str = dataclasses.field(default="", compare=False)  # the command for this one alone
 
     def scaled_to(self, capacity_per_s: float) -> "Experiment":
@@ -83,10 +86,12 @@ class Overrides:
     values: ini.Section = dataclasses.field(default_factory=ini.Section)
     own_servers: list[servers.Server] = dataclasses.field(default_factory=list)
     quick: bool = False
+    hosts: Path | None = None
 
     def command(self, verb: str, name: str) -> str:
         given = [(f"--{key}", value.text) for key, value in self.values.items()]
         given += [("--server", f"{own.name}={shlex.join(own.command)}") for own in self.own_servers]
+        given += [("--hosts", str(self.hosts))] if self.hosts else []
         return shlex.join(["c10k", verb, name, *["--quick"] * self.quick,
                            *(word for pair in given for word in pair)])
 
@@ -120,6 +125,7 @@ SETTINGS: dict[str, Callable[[str], Any]] = {
     "bytes": lambda text: quantities.count(text, 0, 16 << 20, quantities.BYTES),
     "pipeline": lambda text: quantities.count(text, 1, 1000),
     "slow_calls": lambda text: quantities.count(text, 0, 1000),
+    "cores": lambda text: quantities.count(text, 1, 1024),
 }
 
 
@@ -225,7 +231,8 @@ def build(path: Path, sections: dict[str, ini.Section], overrides: Overrides) ->
         section.read("bench", shlex.split), section.read("timer", one_of(["own", "hyperfine"])),
         section.text("panel"),
         section.read("slow_path", read_path) if points[-1].slow_calls else "",
-        section.text("demo"), section.text("x_name"), section.text("y_name"))
+        section.text("demo"), section.text("x_name"), section.text("y_name"),
+        section.read("fit", servers.boolean) and "connections" not in overrides.values)
     if experiment.new_connection and any(point.pipeline > 1 for point in points):
         raise Refusal(f"{section['pipeline'].origin}: new_connection sends one request a "
                       "connection. Drop one of the two.")

@@ -41,7 +41,7 @@ def conformance(serving: launch.Serving, cpu: int) -> list[Mark]:
         said = dict(re.findall(r"#   ([a-z ]+): +(.*)", notes))
         if "# SKIP" not in claim:
             marks.append(Mark(name, not bad, f"{claim}: {said['problem']}" if said else claim,
-                              said.get("likely", "")))
+                              said.get("likely") or "Mend the failures above first."))
     if not re.search(rb"^# \d+ of \d+ failed", output, re.MULTILINE):
         marks.append(Mark("finishes", False, "the checks could not be finished",
                           "The server is gone, or answers far too slowly."))
@@ -68,7 +68,7 @@ def design(serving: launch.Serving) -> list[Mark]:
 
 
 def scaling(serving: launch.Serving, cpu: int) -> list[Mark]:
-    many = min(MANY, *(limit.connections for limit in limits.shared(MANY)))
+    many = min(MANY, limits.one_process(MANY).connections)
     records = [trial.generate(["-c", str(count), "-a", "10", "-r", "200", "-d", "700ms",
                                "--timeout", "2s", "--server-pid", str(serving.process.pid),
                                *trial.target(servers.find("poll"), serving.port)], cpu)

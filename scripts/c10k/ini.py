@@ -52,18 +52,18 @@ class Parser(configparser.ConfigParser):
         return normal(optionstr).replace("-", "_")
 
 
-def read(path: Path) -> dict[str, Section]:
+def read(path: Path, first_section: str = "[experiment]") -> dict[str, Section]:
     """The sections by name; the first word of a name is in lower case."""
     parser = Parser(interpolation=None, inline_comment_prefixes=("#", ";"), default_section="\0")
     try:
         if not path.is_file() or path.stat().st_size > MOST_BYTES:
-            raise Refusal(f"{path} is not a file of at most 256 KiB. Give an experiment file.")
+            raise Refusal(f"{path} is not a file of at most 256 KiB. Give an INI file.")
         parser.read_string(path.read_text(encoding="utf-8-sig"), str(path))
     except UnicodeDecodeError:
         raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except configparser.MissingSectionHeaderError as error:
         raise Refusal(f"{path}: line {error.lineno} is in no section. "
-                      "Put [experiment] above it.") from None
+                      f"Put {first_section} above it.") from None
     except configparser.Error as error:
         raise Refusal(f"{' '.join(str(error).split())}. Write each key once, "
                       "as 'key = value'.") from None

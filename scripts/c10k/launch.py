@@ -1,6 +1,7 @@
 """Starting, awaiting and stopping processes. Each runs on a leash, so none outlives us."""
 import contextlib
 import json
+import math
 import os
 import pwd
 import random
@@ -135,6 +136,18 @@ def fill(text: str, values: dict[str, object]) -> str:
     return re.sub(r"\{(\w+)\}", lambda match: str(values.get(match[1], match[0])), text)
 
 
+def processes_for(connections: int) -> int:
+    """How many must share them to stay under the descriptor limit. The kernel deals connections
+    out by a hash, so each has room for six standard deviations over its share."""
+    usable = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 2**21) - 16
+    return math.ceil(connections / max(usable - 6 * math.sqrt(usable), 1))
+
+
+def sizes(connections: int, cpus: int) -> dict[str, object]:
+    return {"connections": connections, "descriptors": connections + connections // 8 + 200,
+            "workers": max(2, cpus, processes_for(connections))}
+
+
 def furnish(server: Server, folder: Path, values: dict[str, object]) -> list[str]:
     """Fill a temporary folder with the server's files. Returns what runs a command as an
     ordinary user, if we are not one."""
@@ -154,7 +167,7 @@ def furnish(server: Server, folder: Path, values: dict[str, object]) -> list[str
     return ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
 
 
-def await_port(process: Process, port: int, patience_s: float) -> int:
+def await_port(process: Process, host: str, port: int, patience_s: float) -> int:
     """With port 0, the server announces its own."""
     deadline = time.monotonic() + patience_s
     while time.monotonic() < deadline:
@@ -169,28 +182,27 @@ def await_port(process: Process, port: int, patience_s: float) -> int:
         if port:
             with socket.socket() as probe:
                 probe.settimeout(1)
-                if probe.connect_ex((HOST, port)) == 0:
+                if probe.connect_ex((host, port)) == 0:
                     return port
         elif match := re.search(r"^listening on \S+:(\d+)\n", process.output(), re.MULTILINE):
             return int(match[1])
         time.sleep(0.02 if port else 0.002)
-    raise NotServing("failed", f"the server did not listen on {HOST}:{port} within "
+    raise NotServing("failed", f"the server did not listen on {host}:{port} within "
                      f"{patience_s} s", process.output())
 
 
 @contextlib.contextmanager
 def serving(server: Server, cpus: list[int], connections: int, port: int = 0,
-            patience_s: float = 30) -> Iterator[Serving]:
+            patience_s: float = 30, host: str = HOST) -> Iterator[Serving]:
     """A fresh server that is ready for clients, or NotServing."""
     if reason := missing(server):
         raise NotServing("unsupported", reason)
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # other people's servers inherit this
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 2**21), hard))
     with contextlib.ExitStack() as stack:
-        listen = ["--listen", f"{HOST}:{port}"] if server.announces else []
+        listen = ["--listen", f"{host}:{port}"] if server.announces else []
         port = port or (0 if server.announces else stack.enter_context(reserved_port()))
-        values: dict[str, object] = {"host": HOST, "port": port, "connections": connections,
-                                     "descriptors": connections + connections // 8 + 200}
+        values = sizes(connections, len(cpus)) | {"host": host, "port": port}
         command = [fill(word, values) for word in server.command] + listen
         folder, as_user = server.folder, []
         if server.files:
@@ -198,4 +210,5 @@ def serving(server: Server, cpus: list[int], connections: int, port: int = 0,
             as_user = furnish(server, folder, values | {"folder": folder})
         program = locate(command[0], folder) or locate(command[0], server.folder) or command[0]
         process = stack.enter_context(leashed([*as_user, program, *command[1:]], cpus, folder))
-        yield Serving(process, await_port(process, port, patience_s), command)
+        awaited = 0 if server.announces else port  # ours say when all their workers listen
+        yield Serving(process, await_port(process, host, awaited, patience_s), command)

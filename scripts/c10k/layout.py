@@ -5,15 +5,16 @@ from .errors import Refusal
 
 DATA = Path(__file__).resolve().parents[2]
 
-version = ""
+version = launcher = ""
 program_folders: list[Path] = []
 models: list[str] = []
 
 
-def configure(build_version: str, folders: list[Path], model_names: list[str]) -> None:
+def configure(build_version: str, folders: list[Path], model_names: list[str],
+              command: str = "") -> None:
     """The launcher calls this with what only the build knows."""
-    global version, program_folders, models
-    version, program_folders, models = build_version, folders, model_names
+    global version, program_folders, models, launcher
+    version, program_folders, models, launcher = build_version, folders, model_names, command
 
 
 def find_program(name: str) -> Path | None:

@@ -10,13 +10,17 @@ from .servers import Server
 
 SOCKET_PAIR_BYTES = 8192  # kernel memory for both ends of an idle loopback connection
 SPARE = 16
+MOST_WORKERS = 1024  # of c10k-load
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Limit:
     connections: int
     cause: str
     remedy: str
+
+    def on(self, host: str, hosts_alike: int = 1) -> "Limit":
+        return Limit(self.connections * hosts_alike, f"on {host}, {self.cause}", self.remedy)
 
 
 def sysctl(name: str) -> int:
@@ -44,26 +48,27 @@ def descriptors(wanted: int) -> list[Limit]:
     return rlimit(resource.RLIMIT_NOFILE, "nofile", "hard descriptor limit", SPARE, wanted)
 
 
-def shared(wanted: int) -> list[Limit]:
-    """The limits that stop the generator, whichever server it talks to."""
-    limits = descriptors(wanted)
-    limits += sysctl_limit("fs.file-max", 2, sysctl("fs.file-nr"), wanted)
+def ports() -> int:
+    low, high = map(int, machine.read("/proc/sys/net/ipv4/ip_local_port_range").split() or [1, 0])
+    return high - low + 1 or 65535
+
+
+def tables(wanted: int) -> list[Limit]:
+    """The kernel's own, which all processes fill together."""
+    limits = sysctl_limit("fs.file-max", 2, sysctl("fs.file-nr"), wanted)
     limits += sysctl_limit("fs.epoll.max_user_watches", 2, SPARE, wanted)
     if sysctl("net.netfilter.nf_conntrack_count"):  # it stays empty until a rule needs it
         limits += sysctl_limit("net.netfilter.nf_conntrack_max", 1, 0, wanted)
-    if ports := machine.read("/proc/sys/net/ipv4/ip_local_port_range").split():
-        limits.append(Limit(int(ports[1]) - int(ports[0]) + 1,
-                            f"the local port range is {ports[0]} to {ports[1]}",
-                            "sudo sysctl -w net.ipv4.ip_local_port_range='1024 65535'"))
     return limits
 
 
-def for_experiment(experiment: Experiment, wanted: int) -> Limit:
-    """The limit that stops an experiment whatever the server."""
-    if not experiment.bench:
-        return min(shared(wanted), key=lambda limit: limit.connections)
+def one_process(wanted: int) -> Limit:
+    return min(descriptors(wanted) + tables(wanted))
+
+
+def in_one_process(experiment: Experiment, wanted: int) -> Limit:
     each = 2 if {"socketpair", "chain"} & set(experiment.bench) else 1
-    [limit] = descriptors(each * wanted)
+    limit = one_process(each * wanted)
     return dataclasses.replace(limit, connections=limit.connections // each)
 
 
@@ -90,12 +95,20 @@ def memory(server: Server) -> Limit:
                  f"half of the available memory is {free / 2**31:.1f} GiB", "free or add memory")
 
 
+def room(server: Server, wanted: int) -> Limit:
+    """The limit past which a trial is not worth trying, or not safe to."""
+    [files] = descriptors(wanted)
+    if server.spreads:
+        files = dataclasses.replace(files, connections=files.connections * MOST_WORKERS)
+    return min(files, memory(server), *tables(wanted))
+
+
 def tightest(server: Server, wanted: int) -> Limit:
-    limits = [*shared(wanted), memory(server)]
+    limits = [room(server, wanted)]
     if server.tasks_per_connection:
         limits += tasks(wanted)
     if server.maps_per_connection:
         limits += sysctl_limit("vm.max_map_count", server.maps_per_connection, 200, wanted)
     if server.ceiling:
         limits.append(Limit(server.ceiling, "its design stops there", ""))
-    return min(limits, key=lambda limit: limit.connections)
+    return min(limits)

@@ -102,7 +102,7 @@ def press(key: str, wish: Wish, side: int, idle_steps: list[int]) -> Wish:
 
 
 def interact(screen: "curses.window", sides: list[Side], placement: str) -> None:
-    most = min(limit.connections for limit in limits.shared(10_000)) - 2 * ACTIVE
+    most = limits.one_process(10_000).connections - 2 * ACTIVE
     idle_steps = sorted({min(count, most) for count in IDLE_STEPS})
     with contextlib.suppress(curses.error):  # a terminal may have no colours, or a fixed cursor
         curses.curs_set(0)

@@ -56,6 +56,19 @@ def choose_cpus() -> Cpus:
     return Cpus((apart or others or [generator])[-1], generator)
 
 
+def choose_cores(cores: int, with_generator: bool) -> tuple[list[int], list[int]]:
+    """CPUs for a server of several cores, and as many for the generator if they are to spare. A
+    core's second hardware thread is not another core, and stays unused."""
+    if cores == 1:
+        return [choose_cpus().server], [choose_cpus().generator]
+    usable = sorted({core_of(cpu): cpu for cpu in sorted(os.sched_getaffinity(0))}.values())[::-1]
+    if len(usable) < cores + with_generator:
+        raise ValueError(f"too few cores: it takes {cores + with_generator} and there are "
+                         f"{len(usable)}" + ", counting the generator's" * with_generator)
+    spare = min(cores, len(usable) - cores)
+    return usable[spare:spare + cores], usable[:spare]
+
+
 def describe() -> dict[str, Any]:
     cpus = choose_cpus()
     return {
@@ -112,11 +125,11 @@ def noise() -> list[str]:
     return found
 
 
-def settle() -> None:
+def settle(connections: int = 10_000) -> None:
     """Wait, briefly, while the kernel frees what the last trial left: that would be billed to
     the next one as other load, and hide its own memory."""
     held = meminfo_bytes("Slab", "KernelStack", "PageTables")
-    for _ in range(60):
+    for _ in range(60 + connections // 2000 if connections >= 1000 else 0):
         time.sleep(0.05)
         held, before = meminfo_bytes("Slab", "KernelStack", "PageTables"), held
         if before - held < 512 * 1024 and read("/proc/loadavg").split()[3].startswith("1/"):

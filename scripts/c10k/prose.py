@@ -18,7 +18,7 @@ def load(outcome: Outcome) -> str:
     parts = []
     for key, (_, unit, phrase) in SWEEPS.items():
         low, high = min(point[key] for point in points), max(point[key] for point in points)
-        if key == outcome.sweep or (key, high) in (("pipeline", 1), ("slow_calls", 0)):
+        if key == outcome.sweep or (key, high) in (("pipeline", 1), ("slow_calls", 0), ("cores", 1)):
             continue
         if key == "active" and all(point[key] == point["connections"] for point in points):
             parts.append("all active")
@@ -31,7 +31,8 @@ def load(outcome: Outcome) -> str:
             parts.append(phrase.format(" to ".join(span)))
     if outcome.settings.get("new_connection"):
         parts.append("a new connection for each request")
-    parts.append("over loopback")
+    remote = any("generator_hosts" in trial for trial in outcome.trials)
+    parts.append("from other hosts" if remote else "over loopback")
     if outcome.settings.get("bench"):
         parts = ["In one process, with no TCP"]
     if outcome.settings.get("demo"):

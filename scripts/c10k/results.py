@@ -160,7 +160,7 @@ class Outcome:
 
     def point(self, x: float) -> dict[str, float]:
         point = next(each for each in self.settings["points"] if each[self.sweep] == x)
-        return {key: float(point.get(key, 0)) for key in SWEEPS}
+        return {key: float(point.get(key, key == "cores")) for key in SWEEPS}
 
 
 @dataclass
@@ -186,6 +186,10 @@ class Run:
         for part in map(self.environment.get, ("machine", "versions")):
             found |= {key: value for key, value in (part if isinstance(part, dict) else {}).items()
                       if value != found["version"]}
+        hosts = self.environment.get("hosts")
+        for name, host in (hosts if isinstance(hosts, dict) else {}).items():
+            found[f"host {name}"] = ", ".join(f"{key} {value}" for key in (
+                "role", "address", "cpu", "cpus", "kernel") if (value := lookup(host, key)))
         return {printable(key).replace("_", " "): printable(value)
                 for key, value in found.items() if value is not None}
 

@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from . import ini, layout, quantities
 from .errors import Refusal
@@ -12,7 +13,7 @@ TEXT_KEYS = ["label", "summary", "group", "install", "send", "expect"]
 COUNT_KEYS = ["marker", "ceiling", "tasks_per_connection", "maps_per_connection",
               "bytes_per_connection"]
 KEYS = ["command", "files", "needs", "prepare", "version", "burn_in", "colour", "fixed_reply",
-        *TEXT_KEYS, *COUNT_KEYS]
+        "spreads", *TEXT_KEYS, *COUNT_KEYS]
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Server:
     version: list[str] = field(default_factory=list)
     burn_in_s: float = 0
     fixed_reply: bool = False
+    spreads: bool = False
     label: str = ""
     summary: str = ""
     group: str = ""
@@ -67,6 +69,7 @@ def from_section(name: str, section: ini.Section, folder: Path, command: str = "
                     version=section.read("version", shlex.split),
                     burn_in_s=section.read("burn_in", lambda t: quantities.seconds(t, 0), "0"),
                     fixed_reply=section.read("fixed_reply", boolean, "no"),
+                    spreads=section.read("spreads", boolean, "no"),
                     colour=section.read("colour", colour))
     for key in TEXT_KEYS:
         setattr(server, key, section.text(key))
@@ -101,8 +104,12 @@ def from_option(text: str) -> Server:
     name, equals, command = text.partition("=")
     if not equals or not name.strip():
         raise Refusal(f"--server cannot be '{text}'. Give 'NAME=COMMAND', with {{port}} in it.")
-    return from_section(name.strip(), ini.Section(command=ini.Value(command, "--server")),
-                        Path.cwd())
+    return from_section(name.strip(), ini.Section(  # it may well spread, so every size is tried
+        command=ini.Value(command, "--server"), spreads=ini.Value("yes", "--server")), Path.cwd())
+
+
+def from_json(fields: dict[str, Any]) -> Server:
+    return Server(**fields | {"folder": Path(fields["folder"])})
 
 
 @cache

@@ -3,12 +3,13 @@ import contextlib
 import json
 import shlex
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from . import launch, layout, machine, waitbench
 from .experiments import Experiment, Point
-from .servers import Server, find
+from .servers import Server
 
 Record = dict[str, Any]
 
@@ -19,6 +20,7 @@ class Task:
     server: Server
     point: Point
     repeat: int
+    too_large: str = ""  # why it is not even tried
 
     @property
     def x(self) -> float:
@@ -32,6 +34,22 @@ class Task:
     def path(self) -> str:
         sized = "/" if self.point.bytes == 64 else f"/bytes/{self.point.bytes}"
         return self.experiment.path or sized
+
+
+@dataclass
+class Order:
+    """A trial as the server's host needs to know it."""
+    server: Server
+    connections: int
+    options: list[str]  # of c10k-load
+    path: str = "/"
+    cores: int = 1
+    longest_s: float = 120  # after which a host that has not answered is given up
+    host: str = launch.HOST  # with any other, the workers are MPI ranks on other hosts
+    port: int = 0
+
+    def load(self, port: int) -> list[str]:
+        return [*self.options, *target(self.server, port, self.path, self.host)]
 
 
 def unmeasured(status: str, reason: str, connections: int) -> Record:
@@ -48,57 +66,81 @@ def unmeasured(status: str, reason: str, connections: int) -> Record:
     }
 
 
-def target(server: Server, port: int, path: str = "/") -> list[str]:
+def target(server: Server, port: int, path: str = "/", host: str = launch.HOST) -> list[str]:
     expect = ["--expect", server.expect] if server.expect else []
     if server.send:
-        return ["--send", server.send, *expect, f"tcp://{launch.HOST}:{port}"]
-    return [*expect, f"http://{launch.HOST}:{port}{path}"]
+        return ["--send", server.send, *expect, f"tcp://{host}:{port}"]
+    return [*expect, f"http://{host}:{port}{path}"]
 
 
-def generate(arguments: list[str], cpu: int) -> Record:
-    """Run c10k-load and return its record."""
-    command = [layout.program("c10k-load"), "--json", "-", *arguments]
-    with launch.leashed(command, [cpu], stdout=subprocess.PIPE) as process:
+def generate(arguments: list[str], *cpus: int, program: str = "c10k-load") -> Record:
+    """Run the generator and return its record."""
+    command = [layout.program(program), "--json", "-", *arguments]
+    with launch.leashed(command, list(cpus), stdout=subprocess.PIPE) as process:
         text = process.leash.communicate()[0]
         if not text:
             code = process.leash.returncode
             raise launch.NotServing("limit" if code == 2 else "failed", process.output().strip()
-                                    or f"c10k-load ended with status {code}")
+                                    or f"{program} ended with status {code}")
     record: Record = json.loads(text)
     return record
 
 
-def load_arguments(task: Task, serving: launch.Serving) -> list[str]:
+def order_for(task: Task) -> Order:
     experiment, point = task.experiment, task.point
-    arguments = ["-c", str(point.connections), "-a", str(point.active)]
+    options = ["-c", str(point.connections), "-a", str(point.active)]
     if point.rate:
-        arguments += ["-r", f"{point.rate:.10g}", "--arrivals", experiment.arrivals]
+        options += ["-r", f"{point.rate:.10g}", "--arrivals", experiment.arrivals]
     if point.pipeline > 1:
-        arguments += ["--pipeline", str(point.pipeline)]
+        options += ["--pipeline", str(point.pipeline)]
     if point.slow_calls:
-        arguments += ["--slow-path", experiment.slow_path, "--slow-calls", str(point.slow_calls)]
+        options += ["--slow-path", experiment.slow_path, "--slow-calls", str(point.slow_calls)]
     if experiment.new_connection:
-        arguments.append("--new-connection")
+        options.append("--new-connection")
     for option, seconds in (("-d", experiment.duration_s), ("--warmup", experiment.warmup_s),
                             ("--timeout", experiment.timeout_s)):
-        arguments += [option, f"{seconds * 1000:.10g}ms"]
-    return [*arguments, "--seed", str(task.repeat), "--server-pid", str(serving.process.pid),
-            *target(task.server, serving.port, task.path)]
+        options += [option, f"{seconds * 1000:.10g}ms"]
+    return Order(task.server, point.connections, [*options, "--seed", str(task.repeat)], task.path,
+                 point.cores, 90 + point.connections / 1000 + task.server.burn_in_s
+                 + experiment.duration_s + experiment.warmup_s + 10 * experiment.timeout_s)
 
 
-def against_server(task: Task, cpus: machine.Cpus) -> Record:
-    server = task.server
-    if server.fixed_reply and task.path != "/":
-        raise launch.NotServing("unsupported", f"it has one fixed reply, and no {task.path}")
-    with launch.serving(server, [cpus.server], task.point.connections) as serving:
+def against_server(order: Order) -> Record:
+    server, local = order.server, order.host == launch.HOST
+    if server.fixed_reply and order.path != "/":
+        raise launch.NotServing("unsupported", f"it has one fixed reply, and no {order.path}")
+    try:
+        server_cpus, generator_cpus = machine.choose_cores(order.cores, local)
+    except ValueError as error:
+        raise launch.NotServing("unsupported", str(error)) from None
+    with launch.serving(server, server_cpus, order.connections, order.port,
+                        host=order.host) as serving:
         if server.burn_in_s:  # a JIT needs far more requests than a paced warm-up sends
-            generate(["-c", str(min(task.point.connections, 20)), "-d", f"{server.burn_in_s}s",
-                      *target(server, serving.port, task.path)], cpus.generator)
-        arguments = load_arguments(task, serving)
-        record = generate(arguments, cpus.generator)
+            generate(["-c", str(min(order.connections, 20)), "-d", f"{server.burn_in_s}s",
+                      *target(server, serving.port, order.path, order.host)], *generator_cpus)
+        program = "c10k-load" if local else "c10k-load-mpi"
+        arguments = ["--server-pid", str(serving.process.pid), *order.load(serving.port)]
+        if local and len(generator_cpus) > 1:
+            workers = max(len(generator_cpus), launch.processes_for(order.connections))
+            arguments[:0] = ["--workers", str(min(workers, order.connections))]
+        record = generate(arguments, *generator_cpus, program=program)
         output = serving.process.output() if record["status"] in ("failed", "limit") else ""
     return record | {"server_command": shlex.join(serving.command), "server_output": output or None,
-                     "load_command": shlex.join(["c10k-load", "--json", "-", *arguments])}
+                     "load_command": shlex.join([program, "--json", "-", *arguments])}
+
+
+def attempt(action: Callable[[], Record], server: Server, connections: int) -> Record:
+    try:
+        return action()
+    except launch.NotServing as error:
+        return unmeasured(error.status, error.reason, connections) | {
+            "server_command": shlex.join(server.command), "server_output": error.output or None}
+
+
+def carry_out(order: Order) -> Record:
+    record = attempt(lambda: against_server(order), order.server, order.connections)
+    machine.settle(order.connections)
+    return record
 
 
 def in_process(task: Task, cpus: machine.Cpus) -> Record:
@@ -123,25 +165,15 @@ def demonstration(task: Task, cpus: machine.Cpus) -> Record:
         "load_command": shlex.join(command)}
 
 
-def run(task: Task, cpus: machine.Cpus) -> Record:
-    try:
-        record = (in_process if task.experiment.bench else demonstration if task.experiment.demo
-                  else against_server)(task, cpus)
-    except launch.NotServing as error:
-        record = unmeasured(error.status, error.reason, task.point.connections) | {
-            "server_command": shlex.join(task.server.command),
-            "server_output": error.output or None}
-    if task.point.connections >= 1000:
-        machine.settle()
+def run(task: Task, at_site: Callable[[Order], Record]) -> Record:
+    def action() -> Record:
+        if task.too_large:
+            raise launch.NotServing("limit", f"not tried: {task.too_large}")
+        if not (task.experiment.bench or task.experiment.demo):
+            return at_site(order_for(task))
+        measure = in_process if task.experiment.bench else demonstration
+        record = measure(task, machine.choose_cpus())
+        machine.settle(task.point.connections)
+        return record
     return {"experiment": task.experiment.name, "model": task.server.name, "x": task.x,
-            "repeat": task.repeat} | record
-
-
-def capacity(cpus: machine.Cpus) -> float:
-    """Requests a second between epoll-lt and the generator, unbatched as an open loop is."""
-    with launch.serving(server := find("epoll-lt"), [cpus.server], 100) as serving:
-        record = generate(["-d", "1s", "--no-batching", *target(server, serving.port)],
-                          cpus.generator)
-    if not record["rate_per_s"]:
-        raise launch.NotServing("failed", f"cannot find this machine's rate: {record['reason']}")
-    return float(f"{record['rate_per_s']:.2g}")
+            "repeat": task.repeat} | attempt(action, task.server, task.point.connections)

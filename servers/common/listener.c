@@ -28,8 +28,7 @@ void listener_set_address(const char *text)
     snprintf(host, sizeof host, "%.*s", (int)(colon - text) - 2 * brackets, text + brackets);
 
     struct addrinfo *found = address_resolve(host, (uint16_t)port);
-    memcpy(&address.storage, found->ai_addr, found->ai_addrlen);
-    address.length = found->ai_addrlen;
+    address = address_of(found);
     freeaddrinfo(found);
 }
 

@@ -4,7 +4,7 @@
 
 static uint64_t due_within(enum arrivals arrivals, double rate, uint64_t seed, uint64_t time_ns)
 {
-    struct schedule schedule = schedule_start(arrivals, rate, seed, 777);
+    struct schedule schedule = schedule_start(arrivals, rate, seed, 777, 0.5);
     return schedule_skip(&schedule, 777 + time_ns);
 }
 
@@ -17,7 +17,7 @@ TEST(a_uniform_schedule_keeps_the_exact_rate)
 
 TEST(poisson_gaps_are_exponential)
 {
-    struct schedule schedule = schedule_start(ARRIVALS_POISSON, 1000, 1, 0);
+    struct schedule schedule = schedule_start(ARRIVALS_POISSON, 1000, 1, 0, 0.5);
     int over_mean = 0, over_triple = 0;
     for (int i = 0; i < 100000; i++) {
         uint64_t before_ns = schedule.due_ns;

@@ -13,10 +13,10 @@ static int healthy(void **state)
     (void)state;
     options = (struct options){
         .connections = 10, .rate_per_s = 1000, .duration_ns = NS_PER_S, .timeout_ns = NS_PER_S};
-    trial = (struct trial){&options, .measured = true, .tally.proven = 10};
+    trial = (struct trial){&options, .tally.measured = true, .tally.proven = 10};
     window->scheduled = window->sent = window->completed = 1000;
     window->end_ns = window->last_reply_ns = NS_PER_S;
-    window->busy_ns = window->cpu_ns = 20 * NS_PER_MS;
+    window->busy_ns = window->cpu_beside_server_ns = 20 * NS_PER_MS;
     for (int i = 0; i < 1000; i++) {
         histogram_add(&window->latency_ns, window->floor_ns[i / 100] = 80 * NS_PER_US);
         histogram_add(&window->send_lag_ns, 300);
@@ -28,6 +28,7 @@ static int healthy(void **state)
 
 static void assert_verdict(enum status status, bool disturbed)
 {
+    verdict_examine(window, &options, options.rate_per_s);
     struct verdict verdict = verdict_judge(&trial);
     assert_string_equal(verdict_name(verdict.status), verdict_name(status));
     assert_int_equal(verdict.disturbed, disturbed);
@@ -67,6 +68,10 @@ TEST(a_full_generator_limits_a_closed_loop_only_if_the_server_has_room)
     assert_verdict(STATUS_GENERATOR_LIMITED, false);
     trial.server.cpu_ns = 950 * NS_PER_MS;
     assert_verdict(STATUS_OK, false);
+    trial.shard.server_cores = 4;
+    assert_verdict(STATUS_OK, false);
+    trial.server.threads = 4;
+    assert_verdict(STATUS_GENERATOR_LIMITED, false);
 }
 
 static void send_late(int count, uint64_t lag_ns)

@@ -1,0 +1,160 @@
+/*
+ * The crew on several hosts: rank 0 is the lead, beside the server, and the others are workers.
+ * Only durations cross between hosts, so their clocks need not agree.
+ */
+#include "loadgen/crew.h"
+
+#include "cli/usage.h"
+#include "loadgen/preflight.h"
+#include "loadgen/progress.h"
+#include "loadgen/trial.h"
+
+#include <err.h>
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+/* MPI's start and end cannot be polled, so an alarm bounds them. The start waits for the server. */
+enum { JOIN_S = 180, LEAVE_S = 60 };
+
+struct greeting {
+    char build[64];
+    struct seat own, server;
+};
+
+static int rank;
+static MPI_Comm senders = MPI_COMM_NULL; /* and the lead */
+static MPI_Datatype tally_type;
+static MPI_Op tally_operation;
+static uint64_t patience_ns;
+static char failure[160];
+
+static void merge_operation(void *from, void *into, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    static struct tally left, right; /* to MPI they are bytes, which it need not align */
+    for (size_t at = 0; at < (size_t)*count * sizeof left; at += sizeof left) {
+        memcpy(&left, (char *)into + at, sizeof left);
+        memcpy(&right, (char *)from + at, sizeof right);
+        tally_merge(&left, &right);
+        memcpy((char *)into + at, &left, sizeof left);
+    }
+}
+
+/* Tallies travel as bytes, so every rank must lay them out alike. */
+static struct roster greet(const struct options *options, int size)
+{
+    static struct greeting all[1 + OPTIONS_MOST_WORKERS];
+    static struct seat seats[OPTIONS_MOST_WORKERS];
+    struct greeting own = {"", shard_seat(getpid()), shard_seat(rank ? 0 : options->server_pid)};
+    snprintf(own.build, sizeof own.build, "%s (layout %zu, order %d)", C10K_VERSION,
+             sizeof(struct tally), __BYTE_ORDER__);
+    MPI_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, MPI_COMM_WORLD);
+    if (strcmp(own.build, all[0].build) != 0)
+        errx(EXIT_USAGE, "rank %d is version %s, and rank 0 is %s. Install one build on all hosts.",
+             rank, own.build, all[0].build);
+    for (int i = 1; i < size; i++)
+        seats[i - 1] = all[i].own;
+    return (struct roster){(size_t)size - 1, true, all[0].server, seats};
+}
+
+struct shard crew_join(const struct options *options)
+{
+    if (options->workers || options->samples_path)
+        errx(EXIT_USAGE, "--workers and --samples are for c10k-load. Here mpirun starts workers.");
+    int size;
+    alarm(JOIN_S);
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (size < 2 || size > 1 + OPTIONS_MOST_WORKERS)
+        errx(EXIT_USAGE, "it takes a lead and 1 to %d workers. Start it with mpirun -n 2 or more.",
+             OPTIONS_MOST_WORKERS);
+    struct roster roster = greet(options, size);
+    struct seat here = shard_seat(getpid());
+    struct shard shard =
+        rank ? shard_of_worker(options, &roster, (size_t)rank - 1) : shard_of_lead(&roster, &here);
+
+    struct options own = *options;
+    own.connections = MAX(shard.connections, 1);
+    own.workers = 1;
+    own.server_pid = rank ? 0 : options->server_pid;
+    preflight_workers(&own);
+    preflight_check(&own, shard.connections);
+    if (CPU_COUNT(&shard.spare_cpus) > 0)
+        sched_setaffinity(0, sizeof shard.spare_cpus, &shard.spare_cpus);
+    progress_mute();
+
+    MPI_Comm_split(MPI_COMM_WORLD, shard.leads || shard.active ? 0 : MPI_UNDEFINED, rank, &senders);
+    MPI_Type_contiguous(sizeof(struct tally), MPI_BYTE, &tally_type);
+    MPI_Type_commit(&tally_type);
+    MPI_Op_create(merge_operation, true, &tally_operation);
+    alarm(0);
+    /* Workers outwait the lead, so that it is the lead that reports a loss. */
+    patience_ns = crew_patience_ns(options) * (shard.leads ? 1 : 2);
+    return shard;
+}
+
+static void nap(uint64_t time_ns)
+{
+    struct timespec time = clock_timespec(time_ns);
+    nanosleep(&time, NULL);
+}
+
+/* MPI_Wait would spin, and would wait for ever for a host that has been cut off. */
+static bool await(MPI_Request *request, uint64_t busy_ns, uint64_t longest_nap_ns)
+{
+    if (busy_ns && !trial_interrupted)
+        nap(busy_ns);
+    uint64_t start_ns = clock_now_ns();
+    for (int done; MPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS;) {
+        uint64_t waited_ns = clock_now_ns() - start_ns;
+        if (done)
+            return true;
+        if (waited_ns > patience_ns)
+            break;
+        nap(MIN(waited_ns / 16, longest_nap_ns));
+    }
+    snprintf(failure, sizeof failure, "a rank was lost: no word from it for %.0f s",
+             (double)patience_ns / NS_PER_S);
+    if (rank)
+        errx(EXIT_FAILURE, "%s", failure);
+    return false;
+}
+
+bool crew_barrier(uint64_t busy_ns)
+{
+    static MPI_Request request;
+    if (failure[0] || senders == MPI_COMM_NULL)
+        return !failure[0];
+    MPI_Ibarrier(senders, &request);
+    return await(&request, busy_ns, NS_PER_MS / 2);
+}
+
+bool crew_merge(const struct tally *own, struct tally *all, uint64_t busy_ns)
+{
+    static MPI_Request request;
+    static struct tally merged; /* an abandoned reduction may leave it half written */
+    if (failure[0])
+        return false;
+    MPI_Iallreduce(own, &merged, 1, tally_type, tally_operation, MPI_COMM_WORLD, &request);
+    if (!await(&request, busy_ns, 5 * NS_PER_MS))
+        return false;
+    *all = merged;
+    return true;
+}
+
+const char *crew_failure(void)
+{
+    return failure[0] ? failure : NULL;
+}
+
+/* After a loss, exiting without MPI_Finalize makes mpirun end the ranks that are left. */
+void crew_leave(void)
+{
+    alarm(LEAVE_S);
+    if (!failure[0])
+        MPI_Finalize();
+}

@@ -1,0 +1,162 @@
+"""Many connections on one machine: workers, source addresses, c1m and cores."""
+import csv
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from c10k import machine
+from harness import (PLAIN, assert_clean, assert_refused, c10k, eventually, finish_load,
+                     in_namespace, load, mock, model, run, start_load, trials)
+
+LOAD = PLAIN / "loadgen/c10k-load"
+LOW = ["prlimit", "--nofile=400:400"]
+
+
+def children(pid):
+    stats = [(path.parent.name, machine.read(str(path)).rpartition(") ")[2].split())
+             for path in Path("/proc").glob("[0-9]*/stat")]
+    return [int(name) for name, fields in stats if fields and fields[1] == str(pid)]
+
+
+def alive(pid):
+    return machine.read(f"/proc/{pid}/stat").rpartition(") ")[2][:1] not in ("", "Z")
+
+
+def peers(server):
+    lines = run("ss", "-Htn", "state", "established", f"sport = :{server.port}").stdout.splitlines()
+    return [line.split()[-1].rpartition(":")[0] for line in lines]
+
+
+@pytest.mark.parametrize("active", [7, 3000])
+def test_a_low_descriptor_limit_calls_for_workers(build, active):
+    with model("epoll-lt") as server:
+        record = load("-c", 3000, "-a", active, "-r", 1000, "--arrivals", "uniform", "-d", "1s",
+                      "--server-pid", server.pid, server.url(), build=build, under=LOW)
+        served = server.stats()["requests"]
+    assert_clean(record)
+    assert record["generator"]["workers"] == 8 and record["server"]["connections"] == 3000
+    assert record["requests"]["completed"] == 1000 == sum(n for _, n in record["histogram_ns"])
+    assert served == 3000 + 1000 + 3  # the proofs, the window, and /stats
+    assert record["server"]["cpu_us_per_request"] > 0
+
+
+def test_a_closed_loop_and_its_samples_cover_every_worker(tmp_path):
+    with model("epoll-lt") as server:
+        record = load("-c", 10, "--workers", 3, "--samples", tmp_path / "s.csv", server.url())
+    assert_clean(record)
+    rows = list(csv.DictReader((tmp_path / "s.csv").read_text().splitlines()))
+    assert len(rows) == record["requests"]["completed"]
+    assert {int(row["connection"]) for row in rows} == set(range(10))
+
+
+def test_the_worst_status_stands():
+    with model("select-1024") as server:
+        record = load("-c", 1500, "--workers", 3, server.url())
+    assert (record["status"], record["connections"]["verified"]) == ("limit", 1019)
+    with model("epoll-lt") as server:
+        assert load("-c", 8, "--workers", 2, "-r", 200, "--arrivals", "uniform", "-d", "500ms",
+                    "--timeout", "5s", server.url("/sleep/20"))["status"] == "overloaded"
+        record = load("-c", 2, "--workers", 2, server.url("/stats"))
+    assert record["status"] == "failed" and "different replies" in record["reason"]
+
+
+@pytest.fixture
+def crew():
+    with model("epoll-lt") as server:
+        def start(duration="60s"):
+            process = start_load("-c", 30, "--workers", 3, "-r", 100, "-d", duration, "--timeout",
+                                 "500ms", server.url())
+            eventually(lambda: server.stats()["connections"] > 30)
+            return process, children(process.pid)
+        yield start
+
+
+@pytest.mark.parametrize("number, duration, reason", [
+    (signal.SIGKILL, "60s", "died: Killed"), (signal.SIGSTOP, "3s", "stopped answering")])
+def test_a_lost_worker_fails_the_trial(crew, number, duration, reason):
+    process, workers = crew(duration)
+    os.kill(workers[1], number)
+    record = finish_load(process)
+    assert record["status"] == "failed" and reason in record["reason"]
+    assert record["latency_us"]["p50"] is None and not any(map(alive, workers))
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_no_worker_outlives_its_parent(crew, number):
+    process, workers = crew()
+    assert len(workers) == 3
+    process.send_signal(number)
+    stdout = process.communicate(timeout=20)[0]
+    assert number == signal.SIGKILL or '"reason":"interrupted"' in stdout
+    eventually(lambda: not any(map(alive, workers)))
+
+
+def test_named_sources_take_turns():
+    with model("epoll-lt") as server:
+        process = start_load("-c", 20, "--workers", 2, "--source", "127.1.2.3, 127.1.2.4", "-r", 50,
+                             "-d", "2s", server.url())
+        found = eventually(lambda: len(seen := peers(server)) == 20 and seen)
+        assert_clean(finish_load(process))
+    assert sorted(found) == ["127.1.2.3"] * 10 + ["127.1.2.4"] * 10
+
+
+def test_the_port_range_is_no_limit_on_loopback(experiment, tmp_path):
+    narrow = in_namespace("-n", "ip link set lo up; "
+                          "echo 40000 40099 >/proc/sys/net/ipv4/ip_local_port_range", "sh")
+    c10k("run", experiment(connections=1500), "--out", tmp_path / "out", under=narrow)
+    assert_clean(*trials(tmp_path / "out"))
+
+
+@pytest.mark.parametrize("options, words", [
+    (["-c", 3, "--workers", 4], ["4 workers", "3 connections"]), (["--workers", 2000], ["1024"]),
+    (["--source", "192.0.2.1"], ["192.0.2.1", "--source"]), (["--source", ","], ["empty"])])
+def test_bad_sharding_is_refused(options, words):
+    with mock("none") as server:
+        assert_refused(run(LOAD, *options, server.url()), *words)
+
+
+def test_c1m_spreads_what_can_be_spread_and_marks_the_rest(tmp_path):
+    done = c10k("run", "c1m", "--connections", "200,3000", "--repeats", 1, "--duration", "200ms",
+                "--models", "workers,epoll-lt", "--out", tmp_path, under=LOW)
+    assert done.returncode == 0, done.stderr
+    records = {(each["model"], each["x"]): each for each in trials(tmp_path)}
+    for point in ("workers", 200), ("workers", 3000), ("epoll-lt", 200):
+        assert_clean(records[point])
+    assert records["workers", 3000]["server"]["processes"] > 8
+    assert records["epoll-lt", 3000]["status"] == "limit"
+    assert "descriptor limit is 400" in records["epoll-lt", 3000]["reason"]
+
+
+def test_a_size_over_half_the_memory_is_never_tried(experiment, tmp_path):
+    def hungry(fit):  # a thousand connections would take all that there is
+        return experiment("[server big]\ncommand = c10k-epoll-lt\nbytes_per_connection = "
+                          f"{machine.meminfo_bytes('MemTotal') // 1000}", models="big",
+                          connections="5, 1000", fit=fit)
+    assert_refused(c10k("run", hungry("no"), "--dry-run"), "half of the available memory")
+    assert_refused(c10k("run", hungry("yes"), "--connections", "5,1k", "--dry-run"), "memory")
+    assert c10k("run", hungry("yes"), "--out", tmp_path / "out").returncode == 0
+    small, large = sorted(trials(tmp_path / "out"), key=lambda each: each["x"])
+    assert_clean(small)
+    assert large["status"] == "limit" and large["load_command"] is None
+
+
+def test_cores_says_when_there_are_too_few(tmp_path):
+    done = c10k("run", "cores", "--quick", "--models", "workers", "--out", tmp_path,
+                under=["taskset", "-c", min(os.sched_getaffinity(0))])
+    one, two = sorted(trials(tmp_path), key=lambda each: each["x"])
+    assert_clean(one)
+    assert two["status"] == "unsupported" and done.returncode == 0
+    assert "too few cores: it takes 3 and there are 1" in " ".join(done.stdout.split())
+
+
+def test_server_and_generator_get_whole_cores_apart(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(12)))
+    monkeypatch.setattr(machine, "core_of", lambda cpu: str(cpu % 6))
+    for cores, generators in (2, 2), (4, 2), (5, 1):
+        server, generator = machine.choose_cores(cores, True)
+        assert (len(server), len(generator)) == (cores, generators)
+        assert len({cpu % 6 for cpu in server + generator}) == cores + generators
+    with pytest.raises(ValueError, match="takes 7 and there are 6"):
+        machine.choose_cores(6, True)
