@@ -59,7 +59,7 @@ def test_the_worst_status_stands():
         assert load("-c", 8, "--workers", 2, "-r", 200, "--arrivals", "uniform", "-d", "500ms",
                     "--timeout", "5s", server.url("/sleep/20"))["status"] == "overloaded"
         record = load("-c", 2, "--workers", 2, server.url("/stats"))
-    assert record["status"] == "failed" and "different replies" in record["reason"]
+    assert record["status"] == "failed" and "--any-body" in record["reason"]
 
 
 @pytest.fixture
