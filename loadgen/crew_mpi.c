@@ -11,13 +11,14 @@
 
 #include <err.h>
 #include <mpi.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 /* MPI's start and end cannot be polled, so an alarm bounds them. The start waits for the server. */
-enum { JOIN_S = 180, LEAVE_S = 60 };
+enum { JOIN_S = 180, GREET_S = 15, LEAVE_S = 60 };
 
 struct greeting {
     char build[64];
@@ -41,6 +42,16 @@ static void merge_operation(void *from, void *into, int *count, MPI_Datatype *ty
         tally_merge(&left, &right);
         memcpy((char *)into + at, &left, sizeof left);
     }
+}
+
+static void give_up_greeting(int number)
+{
+    (void)number;
+    static const char words[] =
+        "c10k-load-mpi: the ranks started but cannot reach each other. Look for a firewall, or an "
+        "interface with two addresses, or name one with --mca btl_tcp_if_include.\n\n";
+    (void)!write(STDERR_FILENO, words, sizeof words - 1);
+    _exit(EXIT_FAILURE);
 }
 
 /* Tallies travel as bytes, so every rank must lay them out alike. */
@@ -72,6 +83,8 @@ struct shard crew_join(const struct options *options)
     if (size < 2 || size > 1 + OPTIONS_MOST_WORKERS)
         errx(EXIT_USAGE, "it takes a lead and 1 to %d workers. Start it with mpirun -n 2 or more.",
              OPTIONS_MOST_WORKERS);
+    signal(SIGALRM, give_up_greeting);
+    alarm(GREET_S);
     struct roster roster = greet(options, size);
     struct seat here = shard_seat(getpid());
     struct shard shard =
@@ -92,6 +105,7 @@ struct shard crew_join(const struct options *options)
     MPI_Type_commit(&tally_type);
     MPI_Op_create(merge_operation, true, &tally_operation);
     alarm(0);
+    signal(SIGALRM, SIG_DFL);
     /* Workers outwait the lead, so that it is the lead that reports a loss. */
     patience_ns = crew_patience_ns(options) * (shard.leads ? 1 : 2);
     return shard;

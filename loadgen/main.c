@@ -11,8 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Opened before the trial, so that a wrong path costs no time. What it holds is kept until after.
- */
+/* Opened before the trial, so that a wrong path costs no time, but emptied only after it. */
 static FILE *open_output(const char *path)
 {
     if (!path)

@@ -10,7 +10,7 @@
 #include <signal.h>
 #include <sys/param.h>
 
-enum { OTHER_DESCRIPTORS = 16, SOCKET_BYTES = 4096 /* of kernel memory, for one idle end */ };
+enum { OTHER_DESCRIPTORS = 16, SOCKET_BYTES = 5250 /* of kernel memory, for one idle end */ };
 
 size_t preflight_workers(const struct options *options)
 {
@@ -42,10 +42,8 @@ static void check_ports(size_t connections, size_t addresses)
     if (howmany(connections, addresses) > ports)
         errx(EXIT_USAGE,
              "%zu connections need as many local ports, but the port range has %zu for each "
-             "address. "
-             "Add addresses with --source, widen it (sysctl -w net.ipv4.ip_local_port_range='1024 "
-             "65535') "
-             "or ask for fewer.",
+             "address. Add addresses with --source, widen it (sysctl -w "
+             "net.ipv4.ip_local_port_range='1024 65535') or ask for fewer.",
              connections, ports);
 }
 

@@ -45,8 +45,9 @@ static int bound_socket(const struct address *source)
 void sources_init(const struct options *options, size_t first)
 {
     next = first;
-    /* connect tries the even ports first, and slows down sharply once those run out. */
-    loopback_count = howmany(options->connections, MAX(sources_ports() / 5 * 2, 1));
+    /* connect tries the even ports first, and searches longer as those fill up. */
+    size_t tenth = MAX(sources_ports() / 10, 1);
+    loopback_count = options->connections / 4 > tenth ? howmany(options->connections, tenth) : 1;
     for (named_count = 0; named_count < options->source_count; named_count++) {
         struct addrinfo *found = address_resolve(options->sources[named_count], 0);
         named[named_count] = address_of(found);

@@ -40,7 +40,7 @@ def await_window(lab):
 
 
 def test_three_hosts_give_one_result_folder(lab, experiment):
-    lab.sh("gamma", "ip address add 10.77.0.33/24 dev eth0")
+    lab.sh("gamma", "ip address add 10.77.0.33/32 dev lo")
     with start(command(lab, experiment(**STEADY, duration="3s", path="/spin/500"),
                        gamma="source = 10.77.0.33")) as process:
         assert sorted(await_window(lab)) == ["10.77.0.2"] * 20 + ["10.77.0.33"] * 20
@@ -82,6 +82,16 @@ def test_a_generator_cut_off_mid_trial_fails_it_and_the_run_resumes(lab, experim
     lab.sh("desk", "ip link set to-gamma up; ip neigh flush all")
     assert finish([*words, "--resume"]).returncode == 0
     assert [each["status"] != "failed" for each in trials(lab.folder / "out")] == [True, True]
+
+
+def test_ranks_that_cannot_reach_each_other_say_so(lab, experiment):
+    for address in ("10.77.0.1", "10.77.0.2"):  # what is sent there vanishes, as at a firewall
+        lab.sh("gamma", f"ip neigh replace {address} lladdr 02:00:00:00:00:01 dev eth0")
+    done = finish(command(lab, experiment(**STEADY)))
+    [record] = trials(lab.folder / "out")
+    assert done.returncode == 1 and record["status"] == "failed"
+    assert "reach each other" in record["reason"]
+    eventually(lambda: not any(map(lab.ours_on, labs.ADDRESSES)), 30)
 
 
 @pytest.mark.parametrize("victim", ["a rank", "the runner"])

@@ -128,7 +128,7 @@ def server_rows(pairs: int) -> list[list[str]]:
 
 
 def scale_rows(pairs: int) -> list[list[str]]:
-    """The peer is the same server with fewer connections. A million take a minute, so there are
+    """The peer is the same server with fewer connections. A million take minutes, so there are
     fewer rounds."""
     server, sizes = servers.find("workers"), (10_000, 100_000, 1_000_000)
     if (room := limits.room(server, sizes[-1])).connections < sizes[-1]:

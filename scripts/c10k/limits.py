@@ -8,7 +8,7 @@ from . import machine
 from .experiments import Experiment
 from .servers import Server
 
-SOCKET_PAIR_BYTES = 8192  # kernel memory for both ends of an idle loopback connection
+SOCKET_PAIR_BYTES = 10_500  # kernel memory for both ends of an idle loopback connection
 SPARE = 16
 MOST_WORKERS = 1024  # of c10k-load
 

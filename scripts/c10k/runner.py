@@ -19,6 +19,7 @@ Rooms = dict[tuple[str, str], limits.Limit]  # by experiment and server
 
 MOST_ATTEMPTS = 3
 REPEAT_SHARE = 0.1  # of a run's trials, so that a machine that is always noisy costs little time
+SLOW_TO_OPEN_S = 20  # a trial that took longer to connect is flagged, and not repeated
 
 
 def plan(experiments: list[Experiment], rooms: Rooms) -> list[trial.Task]:
@@ -127,7 +128,8 @@ def run_tasks(path: Path, tasks: list[trial.Task], site: Site = Site()) -> None:
                     raise launch.NotServing("failed", f"the run stops: {lost}")
                 again = (record.get("noise", {}).get("disturbed", False)
                          and attempt < MOST_ATTEMPTS and repeats_left > 0
-                         and task.key[:3] not in hopeless)
+                         and task.key[:3] not in hopeless
+                         and (record["connect_s"] or 0) < SLOW_TO_OPEN_S)
                 folder.append(path, record | {"attempt": attempt, "repeated": again})
                 if not again:
                     break
