@@ -153,8 +153,6 @@ def opened(experiments: list[Experiment], out: Path | None, resume: bool, comman
         if used and not resume:
             raise Refusal(f"{path} is not empty. Choose another --out"
                           + ("." if "lesson" in extra else ", or add --resume."))
-        for warning in site.noise():
-            terminal.note(warning)
         if any(experiment.rates_are_shares for experiment in experiments):
             known = number(extra, "capacity_per_s") or used and number(
                 folder.read_environment(path), "capacity_per_s")
@@ -162,6 +160,8 @@ def opened(experiments: list[Experiment], out: Path | None, resume: bool, comman
             experiments = [each.scaled_to(extra["capacity_per_s"]) for each in experiments]
         environment = describe(experiments, command, site) | extra
         done = finished_keys(path, environment) if used else set()
+        for warning in site.noise():
+            terminal.note(warning)
         if not used:
             folder.write_environment(path, environment)
         try:
