@@ -179,9 +179,10 @@ bool crew_merge(const struct tally *own, struct tally *all, uint64_t busy_ns)
     *all = *own;
     for (size_t i = 0; i < worker_count; i++)
         tally_merge(all, &meeting->slots[i].tally);
-    if (meeting)
+    if (worker_count > 0) {
         meeting->all = *all;
-    release(false);
+        release(false);
+    }
     return true;
 }
 

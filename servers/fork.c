@@ -3,8 +3,8 @@
  *
  * The kernel remembers  one sleeping process for each socket, with its own address space.
  * A wake-up costs       a context switch that also changes page tables.
- * It breaks             on memory and on the cost of fork: every page that a child writes is
- * copied, and every child needs page tables of its own.
+ * It breaks             on memory and on the cost of fork: each page that a child writes is
+ *                       copied, and every child needs page tables of its own.
  */
 #include "servers/common/server.h"
 

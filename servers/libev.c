@@ -1,9 +1,9 @@
 /*
  * libev: the loop belongs to a library, which calls us back.
  *
- * The kernel remembers  whatever the chosen backend makes it: select, poll or level-triggered
- * epoll. A wake-up costs       what that backend costs, and a little bookkeeping. It breaks where
- * the backend does, and when a callback blocks.
+ * The kernel remembers  what the backend makes it: select, poll or level-triggered epoll.
+ * A wake-up costs       what that backend costs, and a little bookkeeping.
+ * It breaks             where the backend does, and when a callback blocks.
  */
 #include "servers/common/server.h"
 

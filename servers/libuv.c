@@ -2,8 +2,8 @@
  * libuv, the loop under Node.js: the library also does the reads and writes, and reports results.
  *
  * The kernel remembers  every watched socket: underneath is level-triggered epoll.
- * A wake-up costs       what epoll's does. The interface looks like completion, and on Windows it
- * is. It breaks             when a callback blocks.
+ * A wake-up costs       what epoll's does. It looks like completion I/O, and on Windows it is.
+ * It breaks             when a callback blocks.
  */
 #include "servers/common/server.h"
 

@@ -56,7 +56,8 @@ def test_three_hosts_give_one_result_folder(lab, experiment):
     assert 500 <= record["server"]["cpu_us_per_request"] < 1000  # the warm-up is not in it
     assert 500 <= record["latency_us"]["min"] <= record["latency_us"]["max"] < 4e6
     environment = json.loads((lab.folder / "out/environment.json").read_text())
-    assert {name: host["role"] for name, host in environment["hosts"].items() if host["kernel"]} == {
+    assert all(host["kernel"] for host in environment["hosts"].values())
+    assert {name: host["role"] for name, host in environment["hosts"].items()} == {
         "alpha": "server", "beta": "generator", "gamma": "generator"}
     assert "from other hosts" in (lab.folder / "out/report.html").read_text()
     assert not any(map(lab.ours_on, labs.ADDRESSES))
@@ -110,7 +111,8 @@ def test_a_kill_leaves_nothing_on_any_host(lab, experiment, victim):
 def test_a_host_that_does_not_fit_is_named_before_any_trial(lab, experiment):
     assert_refused(finish(command(lab, experiment(), alpha="address = 10.77.0.9")),
                    "host alpha", "10.77.0.9")
-    (other := lab.folder / "c10k").write_text(C10K.read_text().replace('configure("', 'configure("9'))
+    other = lab.folder / "c10k"
+    other.write_text(C10K.read_text().replace('configure("', 'configure("9'))
     other.chmod(0o755)
     lab.sh("beta", shlex.join(["mount", "--bind", str(other), str(C10K)]))
     assert_refused(finish(command(lab, experiment())), "host beta", "c10k 90.")

@@ -149,6 +149,7 @@ def test_cores_says_when_there_are_too_few(tmp_path):
     assert_clean(one)
     assert two["status"] == "unsupported" and done.returncode == 0
     assert "too few cores: it takes 3 and there are 1" in " ".join(done.stdout.split())
+    assert "says nothing about scaling" in " ".join(done.stdout.split())
 
 
 def test_server_and_generator_get_whole_cores_apart(monkeypatch):

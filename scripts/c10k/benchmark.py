@@ -150,9 +150,9 @@ def scale_rows(pairs: int) -> list[list[str]]:
                       for count in (sizes[-1], size))
         return ours, peer
     million = records[sizes[-1]]
+    held = min(figure(each, "connections.verified") for each in million)
     return [
-        bound_row("connections short of 1,000,000, verified and held",
-                  [max(sizes[-1] - figure(each, "connections.verified") for each in million)], "", 0),
+        bound_row("connections short of 1,000,000, verified and held", [sizes[-1] - held], "", 0),
         ratio_row("p50 latency at 1M / at 10k", against(10_000, "latency_us.p50"), "us", 2),
         ratio_row("CPU per request at 1M / at 10k",
                   against(10_000, "server.cpu_us_per_request"), "us", 2),
@@ -161,7 +161,8 @@ def scale_rows(pairs: int) -> list[list[str]]:
         *(ratio_row(f"{kind} memory per connection at 1M / at 100k",
                     against(100_000, f"server.{field}", 1), "bytes", 1.25)
           for kind, field in (("server", "rss_bytes"), ("kernel", "kernel_bytes"))),
-        bound_row("start-up and clean-up around 1M", [each["rest_s"] for each in million], " s", 10)]
+        bound_row("start-up and clean-up around 1M", [each["rest_s"] for each in million],
+                  " s", 10)]
 
 
 def benchmark(pairs: int, only: str | None) -> int:

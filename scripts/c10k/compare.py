@@ -1,7 +1,7 @@
 """c10k compare: is the difference between two runs real?
 
 The trials of one repeat ran close together and share the machine's mood, so the unit of evidence
-is the repeat: its geometric mean over the points that both runs have. docs/method.md has the rule.
+is the repeat: its geometric mean over the points that both runs have. docs/suite.md has the rule.
 """
 import math
 import statistics

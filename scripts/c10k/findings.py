@@ -124,13 +124,23 @@ def highest_rates(outcome: Outcome, bound_us: float) -> list[str]:
     return found
 
 
+def too_few_cores(outcome: Outcome) -> list[str]:
+    short = [cell.x for series in outcome.series for cell in series.cells
+             if cell.reason.startswith("too few cores")]
+    if outcome.sweep != "cores" or not short:
+        return []
+    left = sum(x < min(short) for x in outcome.xs)
+    return [f"This machine has too few cores to give a server {outcome.tick(min(short))}"
+            + (", so this run says nothing about scaling." if left < 2 else ".")]
+
+
 def caveats(outcome: Outcome) -> list[str]:
     cells = [cell for series in outcome.series for cell in series.cells]
     found = [f"Not ok, and left out above. {' '.join(flags)}"] if (
         flags := prose.flags(outcome)) else []
     if disturbed := sum(cell.disturbed for cell in cells):
         found.append(f"Other load or the hypervisor disturbed {disturbed} of the trials that "
-                     "count, and repeating did not help.")
+                     "count. Tables mark their points *.")
     if max(len(cell.trials) for cell in cells) == 1:
         found.append(f"With one repeat there are no intervals, and gaps under "
                      f"{GAP_WITHOUT_REPEATS:g} times count as not measurable.")
@@ -146,6 +156,6 @@ def find(outcome: Outcome) -> list[str]:
                 *caveats(outcome)]
     others = [name for name in ("p50_us", "rss_bytes_per_connection", "rss_bytes", "kernel_bytes")
               if name in outcome.figures[1:]]
-    return [*lead(outcome, first), *ranking(outcome, first), *growth(outcome, first),
-            *batching(outcome), *(each for name in others for each in ranking(outcome, name)),
-            *caveats(outcome)]
+    return [*too_few_cores(outcome), *lead(outcome, first), *ranking(outcome, first),
+            *growth(outcome, first), *batching(outcome),
+            *(each for name in others for each in ranking(outcome, name)), *caveats(outcome)]

@@ -49,8 +49,8 @@ def descriptors(wanted: int) -> list[Limit]:
 
 
 def ports() -> int:
-    low, high = map(int, machine.read("/proc/sys/net/ipv4/ip_local_port_range").split() or [1, 0])
-    return high - low + 1 or 65535
+    ends = machine.read("/proc/sys/net/ipv4/ip_local_port_range").split()
+    return int(ends[1]) - int(ends[0]) + 1 if ends else 65535
 
 
 def tables(wanted: int) -> list[Limit]:

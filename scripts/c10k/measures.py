@@ -63,7 +63,7 @@ SWEEPS = {
     "bytes": ("reply size", "bytes", "{} replies"),
     "pipeline": ("requests written at once", "", "a pipeline of {}"),
     "slow_calls": ("slow calls at once", "", "slow calls: {}"),
-    "cores": ("server cores", "", "server cores: {}"),
+    "cores": ("server cores", "", "a core count of {}"),
 }
 
 # From best to worst, with the letter that marks such a point in a figure.

@@ -18,7 +18,7 @@ def load(outcome: Outcome) -> str:
     parts = []
     for key, (_, unit, phrase) in SWEEPS.items():
         low, high = min(point[key] for point in points), max(point[key] for point in points)
-        if key == outcome.sweep or (key, high) in (("pipeline", 1), ("slow_calls", 0), ("cores", 1)):
+        if key == outcome.sweep or high == {"pipeline": 1, "slow_calls": 0, "cores": 1}.get(key):
             continue
         if key == "active" and all(point[key] == point["connections"] for point in points):
             parts.append("all active")
@@ -62,7 +62,12 @@ def flags(outcome: Outcome) -> list[str]:
                 xs = places[cell.status][series.label]
                 # The other two statuses are their own reason.
                 why = not xs and cell.status in ("limit", "unsupported", "failed")
-                xs.append(outcome.tick(cell.x) + f" ({textwrap.shorten(cell.reason, 60)})" * why)
-    return [f"{STATUSES[status]} = {status}: "
-            + "; ".join(f"{label} at {listing(xs)}" for label, xs in by_label.items()) + "."
-            for status, by_label in places.items()]
+                xs.append(outcome.tick(cell.x) + f" ({textwrap.shorten(cell.reason, 70)})" * why)
+    found = []
+    for status, by_label in places.items():
+        alike = defaultdict(list)
+        for label, xs in by_label.items():
+            alike[listing(xs)].append(label)
+        found.append(f"{STATUSES[status]} = {status}: " + "; ".join(
+            f"{listing(labels)} at {where}" for where, labels in alike.items()) + ".")
+    return found

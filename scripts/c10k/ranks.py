@@ -33,7 +33,7 @@ def survey(request: dict[str, Any]) -> dict[str, Any]:
 
 def lead(request: dict[str, Any]) -> trial.Record:
     """Rank 0: start the server, and beside it the member of the crew that measures it."""
-    order = trial.Order(**request | {"server": servers.from_json(request["server"])})
+    order = trial.Order(servers.from_json(request.pop("server")), **request)
     if problem := unusable([order.host], order.port):  # or a stranger there would get the load
         return trial.unmeasured("failed", problem, order.connections)
     return trial.carry_out(order)

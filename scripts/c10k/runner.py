@@ -47,7 +47,8 @@ def expected_s(task: trial.Task) -> float:
 def check_limits(experiments: list[Experiment], site: Site) -> Rooms:
     """Refuse what no server could hold, and say which servers will stop short. Returns how far
     each server is worth trying in each experiment."""
-    rooms, notes = {}, {}
+    rooms: Rooms = {}
+    notes = {}
     for experiment in experiments:
         most = max(point.connections for point in experiment.points)
         own = {(experiment.name, server.name): limits.in_one_process(experiment, most)

@@ -109,7 +109,8 @@ def from_option(text: str) -> Server:
 
 
 def from_json(fields: dict[str, Any]) -> Server:
-    return Server(**fields | {"folder": Path(fields["folder"])})
+    own: dict[str, Any] = fields | {"folder": Path(fields["folder"])}
+    return Server(**own)
 
 
 @cache
