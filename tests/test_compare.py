@@ -1,8 +1,11 @@
 """c10k compare works both ways: few false alarms, and a real slow-down is found."""
+import itertools
 import json
 import random
 
-from c10k import compare, results
+import pytest
+
+from c10k import changes, results
 from harness import assert_refused, c10k
 from made_up import folder, record
 
@@ -20,7 +23,7 @@ def alarms(tmp_path, slowed, tolerance, pairs):
     rng, raised = random.Random(1), 0
     for _ in range(pairs):
         a, b = (results.load(noisy(tmp_path, rng, factor)).outcomes[0] for factor in (1, slowed))
-        compare.estimate(found := compare.changes(a, b))
+        changes.estimate(found := changes.between(a, b, True))
         raised += any(change.verdict(tolerance) != "no measurable difference" for change in found)
     return raised
 
@@ -31,6 +34,39 @@ def test_false_alarms_stay_within_the_stated_confidence_even_with_no_tolerance(t
 
 def test_a_slow_down_of_a_fifth_is_found(tmp_path):
     assert alarms(tmp_path, 1.2, 0.05, 100) >= 80
+
+
+def drifting(path, rng, pace, slowed=1.0, kernel=None):
+    """The machine's pace moves the generator's work and model a's. Model b ignores it."""
+    records = []
+    for name, x, repeat in itertools.product("ab", range(1, 6), range(5)):
+        mood = pace * rng.lognormvariate(0, 0.15)
+        cpu = rng.lognormvariate(0, 0.03) * (mood * slowed if name == "a" else 1)
+        records.append(record(name, x, repeat, cpu, settings={"rate_per_s": 500},
+                              generator={"busy_percent": mood * rng.lognormvariate(0, 0.03)}))
+    folder(path, records)
+    if kernel:
+        file = path / "environment.json"
+        file.write_text(file.read_text().replace('"kernel": "plain"', f'"kernel": "{kernel}"'))
+    return path
+
+
+@pytest.mark.parametrize("later, options, regressed", [
+    ({"pace": 1.4}, [], False), ({"pace": 1.4}, ["--raw"], True),
+    ({"pace": 1.4, "kernel": "another"}, [], True), ({"pace": 0.8, "slowed": 1.2}, [], True)])
+def test_one_machines_drift_is_not_a_change_and_hides_none(tmp_path, later, options, regressed):
+    rng = random.Random(3)
+    done = c10k("compare", drifting(tmp_path / "a", rng, 1), drifting(tmp_path / "b", rng, **later),
+                "--fail-on-regression", *options, cwd=tmp_path)
+    assert done.returncode == regressed and ("Regression: a's" in done.stdout) == regressed
+    assert "b's" not in done.stdout
+
+
+def test_disturbed_trials_are_no_evidence(tmp_path):
+    rng = random.Random(4)
+    a = noisy(tmp_path / "a", rng)
+    b = noisy(tmp_path / "b", rng, server={"cpu_percent": 1000}, noise={"disturbed": True})
+    assert c10k("compare", a, b, "--fail-on-regression", cwd=tmp_path).returncode == 0
 
 
 def test_the_command(tmp_path):

@@ -104,6 +104,7 @@ def make_parser() -> Parser:
     add("a", type=Path, metavar="A", help="the folder of the earlier run")
     add("b", type=Path, metavar="B", help="the folder of the later run")
     add("--fail-on-regression", action="store_true", help="exit 1 if B is measurably worse")
+    add("--raw", action="store_true", help="leave in the machine's drift between the runs")
     add("--tolerance", metavar="P%", default="5%", help="ignore smaller changes; default 5%%")
     add("--out", type=Path, metavar="DIR", help="default: a new folder under results/")
     command("report", commands.redraw, "redraw a run's summary, figures and report").add_argument(

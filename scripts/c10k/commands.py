@@ -88,7 +88,7 @@ def compare_runs(arguments: Namespace) -> int:
     tolerance = ini.Section(value=ini.Value(arguments.tolerance, "--tolerance")).read(
         "value", lambda text: quantities.parse(text, {"%": 0.01}, "5%"))
     runs = results.load(arguments.a), results.load(arguments.b)
-    chapters, regressed = compare.compare(runs, tolerance)
+    chapters, regressed = compare.compare(runs, tolerance, arguments.raw)
     path = arguments.out or folder.fresh_path("compare")
     with folder.claimed_empty(path):
         terminal.table(differences := compare.differences(runs), numbers=False)

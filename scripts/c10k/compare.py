@@ -1,86 +1,16 @@
-"""c10k compare: is the difference between two runs real?
-
-The trials of one repeat ran close together and share the machine's mood, so the unit of evidence
-is the repeat: its geometric mean over the points that both runs have. docs/suite.md has the rule.
-"""
-import math
+"""c10k compare: two runs side by side, with what differs and what that changed."""
 import statistics
-from dataclasses import dataclass
 
-from . import chart, figures, prose, stats
+from . import changes, chart, figures, prose, stats
+from .changes import Change, judged_measures, shared_cells
 from .errors import Refusal
 from .measures import MEASURES, SWEEPS
 from .page import Chapter
 from .quantities import brief
-from .results import Cell, Outcome, Run
+from .results import Outcome, Run
 from .tables import Table
 
 SETTINGS = ["path", "new_connection", "arrivals", "duration_s", "warmup_s", "repeats", "bench"]
-
-
-@dataclass
-class Change:
-    """One measure of one model: the logarithm of each repeat's mean, in A and in B."""
-    experiment: str
-    label: str
-    measure: str
-    sides: list[list[float]]
-    ratio: stats.Ratio = stats.Ratio(1)
-
-    def verdict(self, tolerance: float) -> str:
-        if self.ratio.low is None or self.ratio.high is None:
-            return "cannot tell from one repeat"
-        if self.ratio.low <= 1 + tolerance and self.ratio.high >= 1 / (1 + tolerance):
-            return "no measurable difference"
-        better = (self.ratio.value > 1) == MEASURES[self.measure].more_is_better
-        return "improvement" if better else "regression"
-
-
-def shared_cells(a: Outcome, b: Outcome) -> dict[str, list[tuple[Cell, Cell]]]:
-    """By model, the points at which both runs applied the same load."""
-    theirs = {series.model: series for series in b.series}
-    return {series.label: [(cell, other) for cell in series.cells
-                           if (other := theirs[series.model].at(cell.x))
-                           and a.point(cell.x) == b.point(cell.x)]
-            for series in a.series if series.model in theirs and a.sweep == b.sweep}
-
-
-def judged_measures(outcome: Outcome) -> list[str]:
-    return list(dict.fromkeys([outcome.figures[0], *({"p50_us"} & set(outcome.figures))]))
-
-
-def changes(a: Outcome, b: Outcome) -> list[Change]:
-    found = []
-    for measure in judged_measures(a):
-        for label, cells in shared_cells(a, b).items():
-            pairs = [pair for pair in ([cell.repeats(measure) for cell in both] for both in cells)
-                     if all(pair) and min(pair[0] + pair[1]) > 0]
-            if pairs:
-                found.append(Change(a.name, label, measure, [
-                    [statistics.fmean(map(math.log, repeat))
-                     for repeat in zip(*(pair[side] for pair in pairs))] for side in (0, 1)]))
-    return found
-
-
-def estimate(found: list[Change]) -> None:
-    """Student's t, with the error rate split over all the changes (Bonferroni). Three repeats say
-    little about the noise, so it is pooled over the models, but never put below a model's own."""
-    def squares(change: Change) -> tuple[float, int]:
-        return (sum(statistics.pvariance(side) * len(side) for side in change.sides),
-                sum(len(side) - 1 for side in change.sides))
-    for change in found:
-        before, after = change.sides
-        shift = statistics.fmean(after) - statistics.fmean(before)
-        change.ratio = stats.Ratio(stats.grow(shift))
-        if min(len(before), len(after)) < 2:
-            continue
-        alike = [squares(other) for other in found
-                 if (other.experiment, other.measure) == (change.experiment, change.measure)]
-        own, freedom = squares(change), sum(each[1] for each in alike)
-        variance = max(own[0] / own[1], sum(each[0] for each in alike) / freedom)
-        half = (stats.t_critical(1 - (1 - stats.CONFIDENCE) / len(found), freedom)
-                * math.sqrt(variance * (1 / len(before) + 1 / len(after))))
-        change.ratio = stats.Ratio(*map(stats.grow, (shift, shift - half, shift + half)))
 
 
 def overlay(runs: tuple[Run, Run], a: Outcome, b: Outcome, measure: str) -> chart.Chart:
@@ -116,18 +46,25 @@ def chapter(runs: tuple[Run, Run], a: Outcome, b: Outcome, found: list[Change],
     widths = [each.ratio.high / each.ratio.value for each in found if each.ratio.high]
     reach = [f"These repeats can show a change from about "
              f"{statistics.median(widths) * (1 + tolerance) - 1:.0%} up."] if widths else [
-        "Cannot tell: that needs ok points with the same load, and two repeats in each run."]
+        "Cannot tell: that needs ok points with the same load, and two undisturbed repeats in "
+        "each run."]
+    if found and abs(drift := statistics.median(each.drift for each in found)) > tolerance:
+        reach.append(f"The machine's speed moved between the runs, by a factor of "
+                     f"{brief(stats.grow(drift))} as the generator's own work shows. The ratios "
+                     "are net of that. If it is the change under test, add --raw.")
     exhibits = [(overlay(runs, a, b, measure), Table(
-        f"B over A: {MEASURES[measure].noun}", ["model", "ratio (interval)", "verdict"],
-        [[each.label, span(each.ratio), each.verdict(tolerance)]
+        f"B over A: {MEASURES[measure].noun}",
+        ["model", "drift taken out", "ratio (interval)", "verdict"],
+        [[each.label, brief(stats.grow(each.drift)), span(each.ratio), each.verdict(tolerance)]
          for each in found if each.measure == measure])) for measure in judged_measures(a)]
-    points = Table("B over A at each point, with intervals that are not corrected for their number",
+    points = Table("B over A at each point as measured, with intervals that stand each alone",
                    ["model", SWEEPS[a.sweep][0], *(MEASURES[m].noun for m in judged_measures(a))],
                    [[label, a.tick(old.x), *(span(stats.ratio(new.repeats(m), old.repeats(m)))
                                              for m in judged_measures(a))]
                     for label, pairs in cells.items() for old, new in pairs])
     method = (f"The intervals hold together with {stats.CONFIDENCE:.0%} confidence. A change "
-              f"counts only if its whole interval lies beyond {tolerance:.0%}.")
+              f"counts only if its whole interval lies beyond {tolerance:.0%}. Disturbed trials "
+              "are left out.")
     sentences = broken + moved or ["No measurable difference."] * bool(widths)
     return (Chapter(a.title, sentences + reach, method, exhibits, [points], runs[1].rerun(b)),
             any(sentence.startswith("Regression") for sentence in sentences))
@@ -141,7 +78,7 @@ def differences(runs: tuple[Run, Run]) -> Table:
                   if a.get(key) != b.get(key)])
 
 
-def compare(runs: tuple[Run, Run], tolerance: float) -> tuple[list[Chapter], bool]:
+def compare(runs: tuple[Run, Run], tolerance: float, raw: bool) -> tuple[list[Chapter], bool]:
     """A chapter for each experiment that both runs have, and whether B has regressed."""
     pairs = [(a, b) for a in runs[0].outcomes for b in runs[1].outcomes if a.name == b.name]
     if not pairs and len(runs[0].outcomes) == len(runs[1].outcomes) == 1:
@@ -149,8 +86,10 @@ def compare(runs: tuple[Run, Run], tolerance: float) -> tuple[list[Chapter], boo
     if not any(any(shared_cells(a, b).values()) for a, b in pairs):
         raise Refusal("the two runs have no model and load in common. Run the same experiment for "
                       "both, with the same --capacity if its rates are shares.")
-    found = [change for a, b in pairs for change in changes(a, b)]
-    estimate(found)
+    same_machine = all(runs[0].environment.get(key) == runs[1].environment.get(key)
+                       for key in ("machine", "hosts"))
+    found = [each for a, b in pairs for each in changes.between(a, b, same_machine and not raw)]
+    changes.estimate(found)
     written = [chapter(runs, a, b, [each for each in found if each.experiment == a.name], tolerance)
                for a, b in pairs if a.sweep == b.sweep]
     return [each for each, _ in written], any(regressed for _, regressed in written)
