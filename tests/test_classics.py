@@ -108,3 +108,11 @@ def test_the_highest_rate_and_what_gave_out(tmp_path):
     assert "for a and b (then the generator gave out)" in text
     assert "for c (then overloaded)" in text and "for d (then p99 is over)" in text
     assert "b 40 µs, a 60 µs." in text
+    assert "The repeats disagree" not in text
+
+
+def test_a_pause_in_one_repeat_is_not_passed_off_as_the_knee(tmp_path):
+    text = findings_of(tmp_path, [
+        record("a", 1), record("a", 1, 2), record("a", 2),
+        record("a", 2, 2, histogram=[[80_000, 1900], [50_000_000, 100]])], p99_bound_s=0.01)
+    assert "then p99 is over" in text and "in its best repeat a held 2 connections" in text

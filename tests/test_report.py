@@ -26,6 +26,14 @@ def test_percentiles_come_from_merged_histograms(tmp_path):
     assert cell.estimate("p50_us").value == 100 and cell.estimate("p99_us").value == 9000
 
 
+def test_a_percentile_that_one_repeat_sets_is_rough(tmp_path):
+    paused = [[80_000, 1900], [15_000_000, 100]]
+    cell = outcome(tmp_path, [record("a", 1, 1), record("a", 1, 2, histogram=paused)]
+                   ).series[0].cells[0]
+    assert cell.estimate("p99_us").show("us") == "~15 ms"
+    assert cell.estimate("p50_us").show("us") == "80 µs"
+
+
 def test_the_unanswered_rank_slowest(tmp_path):
     cell = outcome(tmp_path, [record("a", 1, status="overloaded", unanswered=100)]
                    ).series[0].cells[0]

@@ -14,7 +14,8 @@ def caption(run: Run, outcome: Outcome, measure: str) -> list[str]:
     if any(len(cell.trials) > 1 for _, cell, _ in cells):
         notes.append("Bars span the repeats.")
     if any(estimate and estimate.rough for _, _, estimate in cells):
-        notes.append("Some points are rough: under ten samples lie above them.")
+        notes.append("Some points are rough: under ten samples lie above them, or their repeats "
+                     "differ threefold.")
     if any(estimate and estimate.lower_bound for _, _, estimate in cells):
         notes.append("Ringed points with unanswered requests are lower bounds.")
     if disturbed := sum(bool(cell.disturbed) for _, cell, _ in cells):

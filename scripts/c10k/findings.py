@@ -97,9 +97,14 @@ def lead(outcome: Outcome, name: str) -> list[str]:
 def highest_rates(outcome: Outcome, bound_us: float) -> list[str]:
     """The highest rate held under the p99 bound, and what gave out at the next."""
     ends: dict[tuple[float, str], list[str]] = {}
+    doubts = []
     for series in outcome.series:
         held = max((cell.x for cell in series.cells if cell.status == "ok"
                     and (p99 := cell.estimate("p99_us")) and p99.value <= bound_us), default=0)
+        best = max((cell.x for cell in series.cells
+                    if any(p99_us <= bound_us for p99_us in cell.repeats("p99_us"))), default=0)
+        if best > held:
+            doubts.append(f"{series.label} held {outcome.phrase(best)}")
         after = next((cell for cell in series.cells if cell.x > held), None)
         statuses = {trial["status"] for trial in after.trials} if after else set()
         why = ("the top of the sweep" if not after else "then p99 is over" if after.status == "ok"
@@ -111,6 +116,9 @@ def highest_rates(outcome: Outcome, bound_us: float) -> list[str]:
     found = [f"The highest rate held with p99 under {show(bound_us, 'us')}: " + "; ".join(
         f"{outcome.phrase(held) if held else 'none'} for {prose.listing(labels)} ({why})"
         for (held, why), labels in sorted(ends.items(), reverse=True)) + "."]
+    if doubts:
+        found.append(f"The repeats disagree, so do not rank by those rates: in its best repeat "
+                     f"{prose.listing(doubts)}. One pause of the machine can cross the bound.")
     limited = {label: held for (held, why), labels in ends.items() for label in labels
                if "generator" in why and held}
     if limited:

@@ -98,7 +98,8 @@ def merged_percentile(trials: list[dict[str, Any]], percent: int, repeats: list[
     for value_us in sorted(counts):
         seen += counts[value_us]
         if seen >= rank:
-            return Estimate(value_us, repeats, rough=total - rank < 10)
+            unsteady = max(repeats) > 3 * min(repeats)  # one pause of the machine can set a tail
+            return Estimate(value_us, repeats, rough=total - rank < 10 or unsteady)
     waits_us = [number(trial, "latency_us.max") or 0 for trial in trials
                 if trial["requests"]["unanswered"]]
     return Estimate(max(max(counts), min(waits_us)), repeats, lower_bound=True)

@@ -30,7 +30,8 @@ def cell_text(cell: Cell | None, measure: str, intervals: bool) -> str:
 
 def measure_table(outcome: Outcome, measure: str, intervals: bool = True) -> Table:
     noun = outcome.noun(measure)
-    return Table(f"{noun[0].upper()}{noun[1:]} by {outcome.axis}"
+    panel = f" ({printable(text)})" if (text := outcome.settings.get("panel")) else ""
+    return Table(f"{noun[0].upper()}{noun[1:]} by {outcome.axis}{panel}"
                  .replace("P50", "p50").replace("P99", "p99"),
                  ["model", *map(outcome.tick, outcome.xs)],
                  [[series.label, *(cell_text(series.at(x), measure, intervals) for x in outcome.xs)]
