@@ -1,4 +1,5 @@
 """c10k run: nothing is lost, nothing is left behind, and one failure stops nothing."""
+import dataclasses
 import json
 import os
 import shlex
@@ -186,3 +187,14 @@ def test_a_missing_system_is_unsupported_with_how_to_get_it(tmp_path, experiment
     assert c10k("run", path, "--out", tmp_path / "out").returncode == 0
     [record] = [each for each in trials(tmp_path / "out") if each["model"] == "gone"]
     assert record["status"] == "unsupported" and "Ask for gone." in record["reason"]
+
+
+def test_a_burn_in_is_several_small_trials_before_the_one_that_counts(monkeypatch):
+    records, generate = [], trial.generate
+    monkeypatch.setattr(trial, "generate", lambda *arguments, **options: (
+        records.append(generate(*arguments, **options)), records[-1])[1])
+    server = dataclasses.replace(servers.find("epoll-lt"), burn_in_s=1.1)
+    record = trial.carry_out(trial.Order(server, 30, ["-c", "30", "-r", "100", "-d", "200ms"]))
+    assert [each["connections"]["active"] for each in records] == [2, 2, 30]
+    assert all(each["requests"]["completed"] > 0 for each in records)
+    assert record["requests"] == records[-1]["requests"]

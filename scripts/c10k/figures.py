@@ -18,6 +18,8 @@ def caption(run: Run, outcome: Outcome, measure: str) -> list[str]:
                      "differ threefold.")
     if any(estimate and estimate.lower_bound for _, _, estimate in cells):
         notes.append("Ringed points with unanswered requests are lower bounds.")
+    if any(cell.status != "ok" and not estimate for _, cell, estimate in cells):
+        notes.append("Rings along the bottom have no value.")
     if disturbed := sum(bool(cell.disturbed) for _, cell, _ in cells):
         notes.append(f"Points with a disturbed repeat: {disturbed}.")
     absent = dict.fromkeys(series.label for series, cell, estimate in cells

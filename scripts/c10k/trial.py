@@ -1,6 +1,7 @@
 """One trial: a fresh server, one run of c10k-load, one record."""
 import contextlib
 import json
+import math
 import shlex
 import subprocess
 from collections.abc import Callable
@@ -105,6 +106,17 @@ def order_for(task: Task) -> Order:
                  + experiment.duration_s + experiment.warmup_s + 10 * experiment.timeout_s)
 
 
+def burn_in(order: Order, serving: launch.Serving, cpus: list[int]) -> None:
+    """A JIT needs far more requests than a paced warm-up sends, and it compiles again whenever a
+    path is taken for the first time. So each round is a small trial: clients come, wait and go."""
+    rounds = math.ceil(order.server.burn_in_s)
+    for _ in range(rounds):
+        generate(["-c", str(min(order.connections, 1000)), "-a", str(min(order.connections, 2)),
+                  "-d", f"{order.server.burn_in_s / rounds:.3f}s", "--warmup", "0",
+                  "--server-pid", str(serving.process.pid),
+                  *target(order.server, serving.port, order.path, order.host)], *cpus)
+
+
 def against_server(order: Order) -> Record:
     server, local = order.server, order.host == launch.HOST
     if server.fixed_reply and order.path != "/":
@@ -115,9 +127,7 @@ def against_server(order: Order) -> Record:
         raise launch.NotServing("unsupported", str(error)) from None
     with launch.serving(server, server_cpus, order.connections, order.port,
                         host=order.host) as serving:
-        if server.burn_in_s:  # a JIT needs far more requests than a paced warm-up sends
-            generate(["-c", str(min(order.connections, 20)), "-d", f"{server.burn_in_s}s",
-                      *target(server, serving.port, order.path, order.host)], *generator_cpus)
+        burn_in(order, serving, generator_cpus)
         program = "c10k-load" if local else "c10k-load-mpi"
         arguments = ["--server-pid", str(serving.process.pid), *order.load(serving.port)]
         if local and len(generator_cpus) > 1:
