@@ -50,7 +50,8 @@ class Lab:
         process = self.start(
             "unshare", "--net", "--uts", "--pid", "--mount-proc", *own_clock, "--kill-child", "sh",
             "-ec", f"hostname {name}; ip link set lo up; mount -t tmpfs none /run; "
-            "mkdir /run/sshd; echo; while :; do sleep 600 & wait; done")
+            "mount -t tmpfs none /dev/shm; mkdir /run/sshd; echo; "
+            "while :; do sleep 600 & wait; done")
         assert process.stdout.readline()
         self.pids[name] = int(run("pgrep", "-P", process.pid).stdout)
 
@@ -67,9 +68,11 @@ class Lab:
         return self.sh(name, "pgrep -l -r R,S,D,T '^c10k' || true").split()[1::2]
 
     def hosts_file(self, alpha="address = 10.77.0.1", gamma=""):
+        """Open MPI names its files by host and process id, which other labs share; /run is not."""
         (path := self.folder / "hosts.ini").write_text(
             f"[server alpha]\n{alpha}\n[generator beta]\n[generator gamma]\n{gamma}\n"
-            f"[mpi]\noptions = --mca plm_rsh_agent 'ssh -F {self.folder}/ssh_config'\n")
+            "[mpi]\noptions = --mca orte_tmpdir_base /run "
+            f"--mca plm_rsh_agent 'ssh -F {self.folder}/ssh_config'\n")
         return path
 
 
