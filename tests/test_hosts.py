@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import lab as labs
-from c10k import hosts
+from c10k import cluster, hosts
 from harness import C10K, assert_clean, assert_refused, c10k, eventually, trials
 
 STEADY = {"arrivals": "uniform", "connections": 40, "rate": 400, "timeout": "300ms"}
@@ -106,6 +106,14 @@ def test_a_kill_leaves_nothing_on_any_host(lab, experiment, victim):
         [record] = trials(lab.folder / "out")
         assert record["status"] == "failed" and "beta" in record["reason"]
     eventually(lambda: not any(map(lab.ours_on, labs.ADDRESSES)), 30)
+
+
+def test_a_killed_rank_is_named_though_its_peer_complains_first():
+    cause = "mpirun noticed that process rank 1 with PID 246 on node beta exited on signal 9"
+    boxes = ["Primary job  terminated normally", "An MPI communication peer process has "
+             "unexpectedly disconnected.\n\nAlthough this local MPI process", cause]
+    rule = "-" * 74
+    assert cluster.first_words("".join(f"{rule}\n{box}\n{rule}\n" for box in boxes)) == cause
 
 
 def test_a_host_that_does_not_fit_is_named_before_any_trial(lab, experiment):

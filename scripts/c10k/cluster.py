@@ -24,9 +24,10 @@ MPIRUN = [
 
 
 def first_words(output: str) -> str:
-    """Of mpirun's boxed paragraphs, the one that says what happened."""
-    paragraphs = [" ".join(text.split()) for text in re.split(r"-{20,}|\n\n", output)]
-    telling = [text for text in paragraphs if text and not text.startswith("Primary job")]
+    """Of mpirun's boxes, the start of the first that gives a cause and not a consequence."""
+    boxes = [text.strip() for text in re.split(r"-{20,}", output)]
+    telling = [" ".join(text.partition("\n\n")[0].split()) for text in boxes
+               if text and not text.startswith(("Primary job", "An MPI communication peer"))]
     return telling[0][:300].rstrip(".") if telling else "mpirun gave no answer in time"
 
 
