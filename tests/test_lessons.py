@@ -56,6 +56,8 @@ def test_every_lesson_quotes_real_source_and_has_a_recording(tmp_path, name):
     assert "Predict: " in done.stdout and "Verdict: " in done.stdout and "RECORDED" in done.stdout
     assert all("RECORDED" in figure.read_text() for figure in tmp_path.glob("plots/*.svg"))
     assert list(tmp_path.glob("plots/*.png"))
+    starred = any(record.get("noise", {}).get("disturbed") for record in trials(tmp_path))
+    assert ("Tables mark their points *" in done.stdout) == starred
     for place, first, *_ in lessons.load(name)[1]["source"]:
         file, line = place.split(":")
         assert (ROOT / file).read_text().splitlines()[int(line) - 1].strip() == first.strip()

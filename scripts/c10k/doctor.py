@@ -26,7 +26,7 @@ def examine(wanted: int) -> None:
                          ["model", "connections", "what stops it"], rows), numbers=False)
     terminal.say("To raise the limits", "bold")
     for cause, remedy in remedies.items():
-        terminal.say(f"- {cause[0].upper()}{cause[1:]}: {remedy}")
+        terminal.say(f"- {cause}: {remedy}")
 
     cpus = machine.choose_cpus()
     terminal.say()

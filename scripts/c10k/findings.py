@@ -146,9 +146,7 @@ def caveats(outcome: Outcome) -> list[str]:
     cells = [cell for series in outcome.series for cell in series.cells]
     found = [f"Not ok, and left out above. {' '.join(flags)}"] if (
         flags := prose.flags(outcome)) else []
-    if disturbed := sum(cell.disturbed for cell in cells):
-        found.append(f"Other load or the hypervisor disturbed {disturbed} of the trials that "
-                     "count. Tables mark their points *.")
+    found += prose.disturbances([outcome])
     if max(len(cell.trials) for cell in cells) == 1:
         found.append(f"With one repeat there are no intervals, and gaps under "
                      f"{GAP_WITHOUT_REPEATS:g} times count as not measurable.")

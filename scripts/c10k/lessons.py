@@ -134,7 +134,8 @@ def chapter(run: Run) -> Chapter:
     return Chapter(
         printable(lesson["claim"]),
         [f"Verdict: {VERDICTS[claims.verdict(judged)]}.", *reasons,
-         *(flag for outcome in run.outcomes for flag in prose.flags(outcome))],
+         *(flag for outcome in run.outcomes for flag in prose.flags(outcome)),
+         *prose.disturbances(run.outcomes)],
         " ".join([prose.load(first), prose.machine(run), *tried]),
         [(figure(run, outcome, measure), tables.measure_table(outcome, measure, False))
          for outcome in run.outcomes for measure in outcome.figures],

@@ -71,3 +71,10 @@ def flags(outcome: Outcome) -> list[str]:
         found.append(f"{STATUSES[status]} = {status}: " + "; ".join(
             f"{listing(labels)} at {where}" for where, labels in alike.items()) + ".")
     return found
+
+
+def disturbances(outcomes: list[Outcome]) -> list[str]:
+    count = sum(cell.disturbed for outcome in outcomes for series in outcome.series
+                for cell in series.cells)
+    return [f"Other load or the hypervisor disturbed {count} of the trials that count. "
+            "Tables mark their points *."] if count else []

@@ -120,8 +120,9 @@ def run_tasks(path: Path, tasks: list[trial.Task], site: Site = Site()) -> None:
     hopeless = set()  # points that were disturbed in every attempt of one repeat
     with terminal.Progress([expected_s(task) for task in tasks]) as progress:
         for task in tasks:
-            progress.start(f"{task.experiment.name}: {task.server.label}, "
-                           f"{task.experiment.sweep} {task.x:,.0f}, repeat {task.repeat}")
+            swept = task.experiment.x_name.partition(":")[0] or task.experiment.sweep
+            progress.start(f"{task.experiment.name}: {task.server.label}, {swept} {task.x:,.0f}, "
+                           f"repeat {task.repeat}")
             for attempt in range(1, MOST_ATTEMPTS + 1):
                 record = trial.run(task, site.carry_out)
                 if record["status"] == "failed" and (lost := site.lost()):
