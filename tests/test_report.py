@@ -56,7 +56,7 @@ def test_findings_follow_the_data(tmp_path):
         record(name, x, repeat, cpu * jitter) for name, pair in costs.items()
         for x, cpu in zip((100, 1000), pair) for repeat, jitter in enumerate((1 / 1.1, 1, 1.1))
     ] + [record("broken", 1000, cpu=0.1, status="overloaded")])))
-    assert "is 2% for flat, with no measurable difference for twin; it is 40 times" in text
+    assert "is 2% for flat, with no measurable difference for twin; for steep it is 40 " in text
     assert "becomes 20 times (" in text and "no measurable difference for flat and twin" in text
     assert "overloaded: broken at 1,000" in text
 

@@ -44,8 +44,8 @@ def ranking(outcome: Outcome, name: str) -> list[str]:
     if len(tied) > 1:
         text += f", with no measurable difference for {prose.listing(tied[1:])}"
     if apart:
-        text += "; it is " + prose.listing(f"{times(ratios[label])} that for {label}"
-                                           for label in apart[::-1][:3])
+        text += "; " + prose.listing(f"for {label} it is {times(ratios[label])} as high"
+                                     for label in apart[::-1][:3])
         text += f", with {prose.listing(apart[:-3])} in between" if apart[:-3] else ""
     return [text + "."]
 
