@@ -12,7 +12,7 @@ struct check {
     const char *name, *claim;
     bool (*run)(void);
     const char *likely_mistake;
-    bool heavy; /* it moves a lot of data, so it may take ten timeouts in all */
+    bool heavy; /* it moves a lot of data or waits for the server, so it may take ten timeouts */
     bool needs_pid, needs_descriptors;
 };
 

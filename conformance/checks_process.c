@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 static long open_descriptors(void)
 {
@@ -38,20 +39,40 @@ static long resident_mib(void)
     return (long)(bytes >> 20);
 }
 
+struct look {
+    unsigned cpu_percent;
+    bool busy;
+};
+
+/*
+ * Watches for 100 ms, and then until the server sleeps or has had 25 ms of CPU. On a loaded
+ * machine a fixed pause proves nothing: the server may have spent it waiting for a core.
+ */
+static struct look watch(void)
+{
+    struct proctree tree = proctree_read(check_settings.server_pid);
+    uint64_t start_ns = clock_now_ns(), before_ns = proctree_cpu_ns(&tree), used_ns, elapsed_ns;
+    bool busy, had_its_turn;
+    check_pause_ms(90);
+    do {
+        check_pause_ms(10);
+        used_ns = MAX(proctree_cpu_ns(&tree), before_ns) - before_ns;
+        elapsed_ns = clock_now_ns() - start_ns;
+        had_its_turn = used_ns >= 25 * NS_PER_MS;
+        busy = had_its_turn || proctree_awake(&tree);
+    } while (busy && !had_its_turn && elapsed_ns < check_settings.timeout_ns);
+    proctree_free(&tree);
+    return (struct look){(unsigned)(100 * used_ns / elapsed_ns), busy};
+}
+
 /* Up to three looks, because the server may still be clearing up after the last check. */
 static bool rests(const struct peer *peer, const char *when)
 {
-    uint64_t percent = 100;
-    for (int look = 0; look < 3 && percent >= 25; look++) {
-        struct proctree tree = proctree_read(check_settings.server_pid);
-        uint64_t start_ns = clock_now_ns(), before_ns = proctree_cpu_ns(&tree);
-        check_pause_ms(100);
-        uint64_t after_ns = proctree_cpu_ns(&tree);
-        percent =
-            after_ns > before_ns ? 100 * (after_ns - before_ns) / (clock_now_ns() - start_ns) : 0;
-        proctree_free(&tree);
-    }
-    return percent < 25 || peer_fail(peer, "it uses %u%% of a core %s", (unsigned)percent, when);
+    struct look look = watch();
+    for (int again = 0; again < 2 && look.busy; again++)
+        look = watch();
+    return !look.busy ||
+           peer_fail(peer, "it does not rest %s, and uses %u%% of a core", when, look.cpu_percent);
 }
 
 static bool idle_cpu(void)
@@ -64,7 +85,7 @@ static bool no_leak(void)
 {
     if (!peer_round_trip(peer_open()))
         return false;
-    check_pause_ms(50);
+    watch();
     long before = open_descriptors();
     if (before == 0)
         return peer_fail(NULL, "its descriptors cannot be listed: run c10k-check as the same user");
@@ -73,7 +94,7 @@ static bool no_leak(void)
         return false;
     uint64_t deadline_ns = clock_now_ns() + check_settings.timeout_ns;
     do
-        check_pause_ms(50);
+        watch();
     while (open_descriptors() > before && clock_now_ns() < deadline_ns);
     long after = open_descriptors();
     return after <= before ||
@@ -90,12 +111,22 @@ static bool bounded_memory(void)
     long before_mib = resident_mib();
     if (!peer_send(deaf, check_repeat(peer_request("GET", BIGGEST_TARGET, ""), REPLIES)))
         return false;
-    check_pause_ms(300);
-    if (!peer_round_trip(peer_open()))
-        return peer_explain("a second client, while one never reads");
-    long growth_mib = resident_mib() - before_mib;
-    return growth_mib < ALLOWED_MIB ||
-           peer_fail(deaf, "it grew by %ld MiB for a client that never reads", growth_mib);
+
+    /* A slow hoarder is still a hoarder: wait until its size has stood still for three looks. */
+    uint64_t deadline_ns = clock_now_ns() + 5 * check_settings.timeout_ns + NS_PER_S;
+    long growth_mib = 0;
+    for (int still = 0; still < 3;) {
+        if (clock_now_ns() > deadline_ns)
+            return peer_fail(deaf, "it grew by %ld MiB and had not settled when time ran out",
+                             growth_mib);
+        watch();
+        long last_mib = growth_mib;
+        growth_mib = resident_mib() - before_mib;
+        if (growth_mib >= ALLOWED_MIB)
+            return peer_fail(deaf, "it grew by %ld MiB for a client that never reads", growth_mib);
+        still = growth_mib == last_mib ? still + 1 : 0;
+    }
+    return peer_round_trip(peer_open()) || peer_explain("a second client, while one never reads");
 }
 
 static bool descriptors_run_out(void)
@@ -131,7 +162,7 @@ const struct check checks_process[] = {
      "One of the ways in which a connection ends misses its close.", .needs_pid = true},
     {"bounded-memory", "a client that never reads costs bounded memory", bounded_memory,
      "It goes on reading requests while replies are unsent. Stop reading until they have gone.",
-     .needs_pid = true},
+     .heavy = true, .needs_pid = true},
     {"descriptors", "running out of descriptors does no harm", descriptors_run_out,
      "It exits on EMFILE, or spins because the waiting client keeps the listener ready.",
      .needs_descriptors = true},

@@ -106,6 +106,24 @@ uint64_t proctree_cpu_ns(const struct proctree *tree)
     return total_ns;
 }
 
+bool proctree_awake(const struct proctree *tree)
+{
+    bool awake = false;
+    for (size_t i = 0; i < tree->count && !awake; i++) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/%d/task", tree->processes[i].pid);
+        DIR *folder = opendir(path);
+        for (pid_t thread; !awake && (thread = next_id(folder));) {
+            struct procfile status;
+            procfile_read(&status, "%s/%d/status", path, thread);
+            awake = strstr(status.text, "\nState:\tR") || strstr(status.text, "\nState:\tD");
+        }
+        if (folder)
+            closedir(folder);
+    }
+    return awake;
+}
+
 uint64_t proctree_switches(const struct proctree *tree, uint64_t *census)
 {
     uint64_t switches = 0;

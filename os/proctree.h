@@ -25,6 +25,9 @@ void proctree_free(struct proctree *tree);
 /* CPU time of every thread that the processes have or had, and of the children they reaped. */
 uint64_t proctree_cpu_ns(const struct proctree *tree);
 
+/* Whether any thread is running, waiting for a core, or in an uninterruptible wait. */
+bool proctree_awake(const struct proctree *tree);
+
 /*
  * Context switches of the threads that are alive; the kernel shows no others. `census` is a digest
  * of their ids: if it differs between two readings, so does the set of threads.

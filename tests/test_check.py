@@ -1,4 +1,5 @@
 """c10k-check passes a correct server in another language, and each of its checks can fail."""
+import os
 import socket
 
 import pytest
@@ -38,6 +39,19 @@ def test_a_check_passes_the_correct_mock_and_fails_the_faulty_one(name):
     assert bad.returncode == 1 and f"\nnot ok 1 - {name}" in bad.stdout, bad.stdout
     for part in ("sent:", "came back:", "problem:", "likely:"):
         assert part in bad.stdout
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("fault, name, problem", [
+    ("spins", "idle-cpu", "does not rest"), ("hoards-replies", "bounded-memory", "it grew by"),
+    ("none", "idle-cpu", None), ("none", "bounded-memory", None)])
+def test_the_verdict_stands_when_the_server_gets_little_cpu(fault, name, problem):
+    # The rival is no descendant of the server, but ends with its process group.
+    starved = ["taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c",
+               '(while :; do :; done &) >/dev/null; exec nice -n 12 "$@"', "sh"]
+    with mock(fault, starved) as server:
+        done = run(CHECK, "--only", name, "--server-pid", server.pid, server.url())
+    assert done.returncode == bool(problem) and (problem or "\nok 1") in done.stdout, done.stdout
 
 
 @pytest.mark.parametrize("fault", ["mute", "trickles"])
