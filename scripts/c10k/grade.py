@@ -68,17 +68,25 @@ def design(serving: launch.Serving) -> list[Mark]:
 
 
 def scaling(serving: launch.Serving, cpu: int) -> list[Mark]:
+    """A window holds a few ms of CPU, so one hiccup can triple it: two readings must agree."""
     many = min(MANY, limits.one_process(MANY).connections)
-    records = [trial.generate(["-c", str(count), "-a", "10", "-r", "200", "-d", "700ms",
-                               "--timeout", "2s", "--server-pid", str(serving.process.pid),
-                               *trial.target(servers.find("poll"), serving.port)], cpu)
-               for count in (FEW, many)]
-    few_us, many_us = (number(record, "server.cpu_us_per_request") for record in records)
-    if not (few_us and many_us) or any(each["status"] in ("failed", "limit") for each in records):
-        reason = records[0]["reason"] or records[1]["reason"]
-        return [Mark("holds-many", False, f"under load: {reason}",
-                     f"It must hold {many:,} connections at once.")]
-    follows_idle, threads = many_us / few_us >= FOLLOWS_IDLE_FROM, records[1]["server"]["threads"]
+    verdicts: list[bool] = []
+    while True:
+        records = [trial.generate(["-c", str(count), "-a", "10", "-r", "200", "-d", "500ms",
+                                   "--warmup", "100ms", "--timeout", "2s",
+                                   "--server-pid", str(serving.process.pid),
+                                   *trial.target(servers.find("poll"), serving.port)], cpu)
+                   for count in (FEW, many)]
+        few_us, many_us = (number(record, "server.cpu_us_per_request") for record in records)
+        if not (few_us and many_us) or {each["status"] for each in records} & {"failed", "limit"}:
+            reason = records[0]["reason"] or records[1]["reason"]
+            return [Mark("holds-many", False, f"under load: {reason}",
+                         f"It must hold {many:,} connections at once.")]
+        follows_idle = many_us / few_us >= FOLLOWS_IDLE_FROM
+        if follows_idle in verdicts:
+            break
+        verdicts.append(follows_idle)
+    threads = records[1]["server"]["threads"]
     return [Mark("holds-many", True, f"it holds {many:,} connections"),
             Mark("one-thread", threads == 1, f"threads: {threads}", "Serve all from one loop."),
             Mark("scaling", not follows_idle,
