@@ -30,7 +30,7 @@ def test_a_frozen_server_shows_in_the_percentiles():
     def trial():
         with model("epoll-lt") as server:
             process = start_load("-c", 10, "-r", 1000, "--arrivals", "uniform", "-d", "5s",
-                                 server.url())
+                                 "--server-pid", server.pid, server.url())
             time.sleep(1.5)
             frozen_us = 1e6 * freeze(server.pid, 1)
             return finish_load(process) | {"frozen_us": frozen_us}
@@ -44,10 +44,12 @@ def test_a_frozen_server_shows_in_the_percentiles():
 @pytest.mark.alone
 @pytest.mark.parametrize("pacing", ["spin", "sleep"])
 def test_pacing_adds_no_timer_error(pacing):
-    """A closed loop on one connection has no timer, so it gives the true round trip."""
+    """A closed loop on one connection has no timer, so it gives the true round trip. A timer's
+    error is in every trial and noise is not, so each side is the least of three."""
     with model("epoll-lt", under=on(CPUS[0])) as server:
         def trial(*options):
-            return undisturbed(lambda: load("-c", 1, *options, server.url(), under=on(CPUS[-1])))
+            records = [load("-c", 1, *options, server.url(), under=on(CPUS[-1])) for _ in range(3)]
+            return min(records, key=lambda record: record["latency_us"]["p50"])
         paced = trial("-r", 2000, "--arrivals", "uniform", "--pacing", pacing)
         assert paced["generator"]["pacing"] == pacing
         assert paced["latency_us"]["p50"] < 8 * trial()["latency_us"]["p50"]
@@ -73,7 +75,8 @@ def test_nobody_listens(build):
 def test_mute_connections_count_as_unanswered(options):
     def trial():
         with mock("tenth-goes-mute") as server:
-            return load("-c", 20, *options, "--timeout", "300ms", server.url())
+            return load("-c", 20, *options, "--timeout", "300ms", "--server-pid", server.pid,
+                        server.url())
     record = undisturbed(trial)
     assert (record["status"], record["requests"]["unanswered"]) == ("failed", 2)
     assert "max" in record["latency_flags"]["lower_bound"]
@@ -157,7 +160,7 @@ def test_slow_replies_are_overload_only_if_the_queue_grows(name, timeout, status
     def trial():
         with model(name) as server:
             return load("-c", 20, "-r", 200, "-d", "600ms", "--timeout", timeout,
-                        server.url("/sleep/10"))
+                        "--server-pid", server.pid, server.url("/sleep/10"))
     assert undisturbed(trial)["status"] == status
 
 
