@@ -9,7 +9,7 @@
 #define MIN_FOLLOWED_NS                                                                            \
     (4 * NS_PER_S) /* in a shorter window, a heap that fills looks like a leak */
 
-static int64_t kernel_bytes(void)
+int64_t memory_kernel_bytes(void)
 {
     struct procfile meminfo;
     procfile_read(&meminfo, "/proc/meminfo");
@@ -18,14 +18,12 @@ static int64_t kernel_bytes(void)
 }
 
 /*
- * The growth fields hold plain totals here. Data pages are counted proportionally (PSS). Program
- * text is not, or the server's figure would fall whenever another program used the same library:
- * it is that of the process that has most of it.
+ * Data pages are counted proportionally (PSS). Program text is not, or the server's figure would
+ * fall whenever another program used the same library: it is that of the process that has most.
  */
 static struct memory read_totals(pid_t pid)
 {
-    /* First, because walking /proc makes the kernel allocate. */
-    struct memory memory = {.known = true, .kernel_growth_bytes = kernel_bytes()};
+    struct memory memory = {.known = true};
     uint64_t data_bytes = 0, text_bytes = 0;
     struct proctree tree = proctree_read(pid);
     for (size_t i = 0; i < tree.count; i++) {
@@ -46,7 +44,7 @@ static struct memory read_totals(pid_t pid)
     }
     memory.known &= tree.count > 0;
     memory.rss_bytes = data_bytes + text_bytes;
-    memory.rss_growth_bytes = (int64_t)data_bytes;
+    memory.data_bytes = (int64_t)data_bytes;
     proctree_free(&tree);
     return memory;
 }
@@ -54,26 +52,16 @@ static struct memory read_totals(pid_t pid)
 void memory_begin(struct memory *memory, pid_t pid)
 {
     if (pid)
-        *memory = read_totals(pid);
-    memory->known = false;
+        memory->initial_data_bytes = read_totals(pid).data_bytes;
+    memory->kernel.initial_bytes = memory_kernel_bytes();
 }
 
 void memory_end(struct memory *memory, pid_t pid)
 {
     struct memory before = *memory;
     *memory = read_totals(pid);
-    memory->initial_data_bytes = before.rss_growth_bytes;
-    memory->rss_growth_bytes -= before.rss_growth_bytes;
-    memory->kernel_growth_bytes -= before.kernel_growth_bytes;
-}
-
-void memory_refresh(struct memory *memory, pid_t pid)
-{
-    struct memory before = *memory;
-    *memory = read_totals(pid);
     memory->initial_data_bytes = before.initial_data_bytes;
-    memory->rss_growth_bytes -= before.initial_data_bytes;
-    memory->kernel_growth_bytes = before.kernel_growth_bytes;
+    memory->kernel = before.kernel;
 }
 
 void memory_follow(struct memory_timeline *timeline, const struct busy_threads *busy,

@@ -18,19 +18,25 @@ struct memory_timeline {
 
 struct memory {
     bool known;
-    int64_t initial_data_bytes;
     uint64_t virtual_bytes, page_table_bytes;
-    uint64_t rss_bytes;          /* a page that several of its processes share counts once */
-    int64_t rss_growth_bytes;    /* since before the first connection; program text left out */
-    int64_t kernel_growth_bytes; /* the same, machine-wide: slabs, kernel stacks and page tables */
+    uint64_t rss_bytes; /* a page that several of its processes share counts once */
+    int64_t initial_data_bytes, data_bytes; /* without program text */
+
+    /* Machine-wide: slabs, kernel stacks and page tables. */
+    struct {
+        int64_t initial_bytes;
+        int64_t with_clients_bytes; /* the generator has made its sockets, and none has connected */
+        int64_t connected_bytes;
+    } kernel;
 };
 
-/* Call before the first connection, and again while all of them are open. */
+/* Call before the first connection, and again after the window, while all of them are open. */
 void memory_begin(struct memory *memory, pid_t pid);
 void memory_end(struct memory *memory, pid_t pid);
 
-/* Reads the server's own figures again after memory_end, and keeps the kernel's. */
-void memory_refresh(struct memory *memory, pid_t pid);
+/* A reading for `kernel`. Take it before any walk through /proc, which makes the kernel allocate.
+ */
+int64_t memory_kernel_bytes(void);
 
 /* Call it often during a window, and at its end. It takes a reading when one is due. */
 void memory_follow(struct memory_timeline *timeline, const struct busy_threads *busy,

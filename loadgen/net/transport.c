@@ -2,6 +2,7 @@
 
 #include "loadgen/net/sources.h"
 #include "loadgen/net/tls.h"
+#include "os/descriptors.h"
 
 #include <err.h>
 #include <errno.h>
@@ -11,6 +12,11 @@
 
 static const struct transport_backend *backend = &transport_epoll;
 static bool resets = true;
+
+static struct {
+    int *fds;
+    size_t count, used;
+} made;
 
 void transport_close_in_order(void)
 {
@@ -62,9 +68,20 @@ static void narrow(int fd, int receive_buffer_bytes)
     setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &receive_buffer_bytes, sizeof(int));
 }
 
+/* If one cannot be made, transport_connect will meet the same error, and tell it. */
+void transport_make_sockets(const struct address *address, size_t count)
+{
+    made.fds = descriptors_table(count + 1, sizeof *made.fds);
+    for (int fd; made.count < count && (fd = sources_socket(address)) >= 0;) {
+        made.fds[made.count++] = fd;
+        if (backend->prepare)
+            backend->prepare(fd);
+    }
+}
+
 int transport_connect(struct transport *transport, const struct address *address)
 {
-    int fd = sources_socket(address);
+    int fd = made.used < made.count ? made.fds[made.used++] : sources_socket(address);
     if (fd < 0)
         return -errno;
     if (transport->receive_buffer_bytes)

@@ -33,6 +33,12 @@ struct transport_event {
 void transport_init(bool batched);
 const char *transport_method(void);
 
+/*
+ * Makes the sockets for the next `count` connections now. What the kernel allocates while they
+ * connect is then the server's end of them.
+ */
+void transport_make_sockets(const struct address *address, size_t count);
+
 /* Takes over a connected socket, or starts to connect. Both return 0 or a negative errno. */
 int transport_adopt(struct transport *transport, int fd);
 int transport_connect(struct transport *transport, const struct address *address);

@@ -11,6 +11,7 @@ struct transport_backend {
     void (*wait)(uint64_t deadline_ns);
     bool (*next)(struct transport_event *event);
     void (*before_close)(struct transport *transport, bool reset); /* may be NULL */
+    void (*prepare)(int fd); /* allocates what `add` will need for it; may be NULL */
 };
 
 extern const struct transport_backend transport_epoll, transport_uring;

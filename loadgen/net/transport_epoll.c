@@ -49,9 +49,17 @@ static int watch(struct transport *transport, int operation)
     return epoll_ctl(epoll, operation, transport->fd, &event);
 }
 
+/* A socket that has not connected reports a hang-up. This one is passed over, and is the last. */
+static void prepare(int fd)
+{
+    epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLONESHOT});
+}
+
 static int add(struct transport *transport)
 {
-    return watch(transport, EPOLL_CTL_ADD) < 0 ? -errno : 0;
+    if (watch(transport, EPOLL_CTL_ADD) == 0)
+        return 0;
+    return errno == EEXIST && watch(transport, EPOLL_CTL_MOD) == 0 ? 0 : -errno;
 }
 
 static ssize_t or_errno(ssize_t result)
@@ -153,7 +161,7 @@ static bool next(struct transport_event *event)
         uint32_t flags = events[next_event].events;
         struct transport *transport = events[next_event++].data.ptr;
         if (!transport || transport->fd < 0)
-            continue; /* the timer, or closed since the wait */
+            continue; /* the timer, not connected yet, or closed since the wait */
         if (flags & EPOLLOUT && transport->unsent_bytes)
             flush(transport);
         if (flags != EPOLLOUT && receive(transport, SIZE_MAX, event))
@@ -167,4 +175,5 @@ static bool next(struct transport_event *event)
     return false;
 }
 
-const struct transport_backend transport_epoll = {"epoll", init, add, flush, wait_for_events, next};
+const struct transport_backend transport_epoll = {
+    "epoll", init, add, flush, wait_for_events, next, .prepare = prepare};

@@ -3,11 +3,9 @@
 #include "loadgen/config/secrets.h"
 #include "loadgen/output/record_parts.h"
 #include "loadgen/output/values.h"
-#include "loadgen/trial/turns.h"
+#include "loadgen/stats/figures.h"
 
-#include <sys/param.h>
-
-enum { SCHEMA = 1, MIN_TICKS = 10 };
+enum { SCHEMA = 1 };
 
 static json_t *settings(const struct trial *trial)
 {
@@ -121,8 +119,8 @@ static json_t *turns(const struct turn_log *log)
     for (const struct turn *turn = log->turns; turn < log->turns + log->count; turn++)
         json_array_append_new(rows,
                               json_pack("[oooob]", count(turn->round), count(turn->completed),
-                                        count(turn->cpu_ns), count(turn->p50_ns), turn->set_aside));
-    return json_pack("{sf ss? so}", "length_s", seconds(log->length_ns), "problem",
+                                        count(turn->cpu_ns), count(turn->p50_ns), turn->met_pause));
+    return json_pack("{sf ss? so}", "length_s", seconds(log->short_ns), "problem",
                      problems[log->problem], "rows", rows);
 }
 
@@ -135,90 +133,24 @@ static json_t *timeline(const struct window *window)
     return array;
 }
 
-/* A server that keeps up does one window's work in one window, however late the replies come. */
-static bool kept_up(const struct trial *trial)
+static void add_cpu(json_t *object, struct cpu_figures cpu)
 {
-    return trial->options->rate_per_s > 0 && !trial->turns && !trial->stats.window.behind;
+    json_object_set_new(object, "cpu_percent", real(cpu.percent));
+    json_object_set_new(object, "cpu_us_per_request", real(cpu.us_per_request));
 }
 
-/* A turn ends just after a reply, so turns are shorter than the time that their requests are of. */
-static bool kept_up_in_turns(const struct trial *trial)
-{
-    return trial->options->rate_per_s > 0 && trial->turns && !trial->stats.window.behind;
-}
-
-static uint64_t offered_in_ns(const struct trial *trial, uint64_t requests)
-{
-    return (uint64_t)((double)requests * NS_PER_S / trial->options->rate_per_s);
-}
-
-/* The time that the window's replies are spread over. */
-static uint64_t span_ns(const struct trial *trial)
-{
-    const struct window *window = &trial->stats.window;
-    if (kept_up_in_turns(trial))
-        return offered_in_ns(trial, window->scheduled);
-    uint64_t open_ns = MIN(trial->options->duration_ns, window->end_ns);
-    return kept_up(trial) ? open_ns : MAX(window->last_reply_ns, open_ns);
-}
-
-/* All that the server answered in the window, since its CPU time covers the other clients too. */
-static uint64_t replies(const struct window *window)
-{
-    return window->completed + breakdown_background_replies(&window->breakdown);
-}
-
-static void add_cpu(json_t *object, bool known, uint64_t cpu_ns, uint64_t over_ns,
-                    uint64_t requests)
-{
-    json_object_set_new(object, "cpu_percent",
-                        real_if(known, 100 * seconds(cpu_ns) / seconds(over_ns)));
-    json_object_set_new(object, "cpu_us_per_request",
-                        real_if(known, (double)cpu_ns / NS_PER_US / (double)requests));
-}
-
-/* A server that is busy for most of its turns makes them longer, and then their own length counts.
- */
-static uint64_t turns_span_ns(const struct trial *trial, uint64_t cpu_ns, uint64_t length_ns,
-                              uint64_t requests)
-{
-    bool has_room = cpu_ns < length_ns / 2;
-    return kept_up_in_turns(trial) && has_room ? offered_in_ns(trial, requests) : length_ns;
-}
-
-static void add_server_cpu(json_t *object, const struct trial *trial)
-{
-    const struct server_usage *usage = &trial->server;
-    const struct window *window = &trial->stats.window;
-    const struct turn_log *log = trial->turns;
-    /* A server that is busy all the time is so during the drain too. */
-    bool within_span = kept_up(trial) && !trial->options->poll_interval_ns &&
-                       usage->cpu_ns < span_ns(trial) / 10 * 9;
-    if (log && log->clean.completed > window->completed / 2)
-        add_cpu(object, usage->cpu_known, log->clean.cpu_ns,
-                turns_span_ns(trial, log->clean.cpu_ns, log->clean.length_ns, log->clean.completed),
-                log->clean.completed);
-    else
-        add_cpu(object, usage->cpu_known, usage->cpu_ns,
-                within_span
-                    ? span_ns(trial)
-                    : turns_span_ns(trial, usage->cpu_ns, window->end_ns, window->completed),
-                replies(window));
-}
-
-static void add_memory(json_t *object, const struct memory *memory, double connections)
+static void add_memory(json_t *object, const struct memory *memory, const struct figures *figures)
 {
     bool known = memory->known;
-    /* The kernel's figure is machine-wide, and drifts by as much as a few hundred sockets take. */
-    bool stands_out = connections >= 1000 && memory->kernel_growth_bytes > 0;
     json_object_set_new(object, "rss_bytes", integer_if(memory->rss_bytes > 0, memory->rss_bytes));
     json_object_set_new(object, "virtual_bytes", integer_if(known, memory->virtual_bytes));
     json_object_set_new(object, "page_table_bytes", integer_if(known, memory->page_table_bytes));
-    json_object_set_new(object, "kernel_bytes",
-                        integer_if(known && stands_out, (uint64_t)memory->kernel_growth_bytes));
+    json_object_set_new(object, "kernel_bytes", whole(figures->kernel_bytes));
     json_object_set_new(object, "rss_bytes_per_connection",
-                        real_if(known && memory->rss_growth_bytes >= 0,
-                                (double)memory->rss_growth_bytes / connections));
+                        real(figures->per_connection.process_bytes));
+    json_object_set_new(object, "kernel_bytes_per_connection",
+                        real(figures->per_connection.kernel_bytes));
+    json_object_set_new(object, "memory_bytes_per_connection", real(figures->per_connection.bytes));
 }
 
 static json_t *memory_timeline(const struct memory_timeline *timeline)
@@ -229,49 +161,30 @@ static json_t *memory_timeline(const struct memory_timeline *timeline)
     return array;
 }
 
-static void add_counters(json_t *object, const struct trial *trial)
+static void add_counters(json_t *object, const struct target_stats *target,
+                         const struct figures *figures)
 {
-    const struct server_usage *usage = &trial->server;
-    const struct worker_stats *stats = &trial->stats;
-    uint64_t sent = replies(&stats->window) + (trial->turns ? trial->turns->lead_in_requests : 0);
-    const struct server_counters *before = &stats->target.before, *after = &stats->target.after;
-    bool known = before->known && after->known,
-         switches_known = known ? after->context_switches > 0 : usage->switches_known;
-    uint64_t switches = known ? (uint64_t)MAX(after->context_switches - before->context_switches, 0)
-                              : usage->switches;
-    bool counted =
-        known && after->syscalls > 0; /* not every system lets a server count its calls */
-    uint64_t wakeups = (uint64_t)(after->wakeups - before->wakeups);
-    /* The server's own count of requests, because its counters include the request for them. */
-    double served = known && !trial->options->url.websocket
-                        ? (double)(after->requests - before->requests)
-                        : (double)sent;
-    json_object_set_new(object, "connections", integer_if(known, (uint64_t)after->connections));
-    json_object_set_new(object, "context_switches", integer_if(switches_known, switches));
+    json_object_set_new(object, "connections",
+                        integer_if(target->before.known && target->after.known,
+                                   (uint64_t)target->after.connections));
+    json_object_set_new(object, "context_switches", whole(figures->context_switches));
     json_object_set_new(object, "context_switches_per_request",
-                        real_if(switches_known, (double)switches / served));
-    json_object_set_new(object, "wakeups", integer_if(counted, wakeups));
-    json_object_set_new(object, "wakeups_per_request", real_if(counted, (double)wakeups / served));
-    json_object_set_new(
-        object, "events_per_wakeup",
-        real_if(counted, (double)(after->events - before->events) / (double)wakeups));
-    json_object_set_new(object, "syscalls_per_request",
-                        real_if(counted, (double)(after->syscalls - before->syscalls) / served));
+                        real(figures->per_request.context_switches));
+    json_object_set_new(object, "wakeups", whole(figures->wakeups));
+    json_object_set_new(object, "wakeups_per_request", real(figures->per_request.wakeups));
+    json_object_set_new(object, "events_per_wakeup", real(figures->events_per_wakeup));
+    json_object_set_new(object, "syscalls_per_request", real(figures->per_request.syscalls));
 }
 
-static json_t *server(const struct trial *trial)
+static json_t *server(const struct trial *trial, const struct figures *figures)
 {
     const struct server_usage *usage = &trial->server;
     json_t *object = json_object();
-    add_server_cpu(object, trial);
-    add_memory(object, &trial->memory, (double)trial->stats.connections.verified);
+    add_cpu(object, figures->server_cpu);
+    add_memory(object, &trial->memory, figures);
     json_object_set_new(object, "data_bytes_over_time", memory_timeline(&trial->memory_timeline));
-    add_counters(object, trial);
-    double ticks = (double)(usage->user_ticks + usage->system_ticks);
-    json_object_set_new(object, "user_percent",
-                        real_if(usage->cpu_known && ticks >= MIN_TICKS && usage->user_ticks >= 0 &&
-                                    usage->system_ticks >= 0,
-                                100 * (double)usage->user_ticks / ticks));
+    add_counters(object, &trial->stats.target, figures);
+    json_object_set_new(object, "user_percent", real(figures->user_percent));
     json_object_set_new(object, "processes",
                         integer_if(usage->cpu_known && usage->pid, usage->processes));
     json_object_set_new(object, "threads",
@@ -284,7 +197,7 @@ static json_t *server(const struct trial *trial)
     return object;
 }
 
-static json_t *generator(const struct trial *trial)
+static json_t *generator(const struct trial *trial, const struct figures *figures)
 {
     const struct worker_stats *stats = &trial->stats;
     const struct window *window = &stats->window;
@@ -295,10 +208,8 @@ static json_t *generator(const struct trial *trial)
         json_pack("{ss? ss sb so}", "io", stats->generator.io[0] ? stats->generator.io : NULL,
                   "pacing", pacing, "shares_core", stats->generator.shared_core, "workers",
                   count(trial->shard.workers));
-    add_cpu(object, trial->stats.measured, window->cpu_ns, window->end_ns, replies(window));
-    json_object_set_new(
-        object, "busy_percent",
-        real_if(trial->stats.measured, 100 * seconds(window->busy_ns) / seconds(window->end_ns)));
+    add_cpu(object, figures->generator_cpu);
+    json_object_set_new(object, "busy_percent", real(figures->generator_busy_percent));
     json_object_set_new(object, "longest_stall_us",
                         us_if(trial->stats.measured, window->longest_stall_ns));
     json_object_set_new(object, "rss_bytes",
@@ -315,6 +226,8 @@ static size_t commonest_part(const struct trial *trial)
 json_t *record_make(const struct trial *trial, const struct assessment *assessment)
 {
     const struct window *window = &trial->stats.window;
+    struct figures figures = figures_of(trial->options, &trial->stats, &trial->server,
+                                        &trial->memory, &trial->deliveries);
     bool timed = trial->stats.measured && window->latency_ns.count > 0;
     uint64_t missing = trial->options->push
                            ? trial->deliveries.expected - trial->deliveries.received
@@ -328,9 +241,7 @@ json_t *record_make(const struct trial *trial, const struct assessment *assessme
                                assessment->status == STATUS_OK ? NULL : assessment->reason,
                                "warnings", warnings);
     json_object_set_new(record, "settings", settings(trial));
-    json_object_set_new(
-        record, "rate_per_s",
-        real_if(trial->stats.measured, (double)window->completed / seconds(span_ns(trial))));
+    json_object_set_new(record, "rate_per_s", real(figures.rate_per_s));
     json_object_set_new(record, "connect_s",
                         real_if(trial->stats.connections.verified == trial->options->connections,
                                 seconds(trial->stats.connections.connect_ns)));
@@ -346,12 +257,12 @@ json_t *record_make(const struct trial *trial, const struct assessment *assessme
         record, record_latency(&window->latency_ns, missing, window->unanswered_wait_ns, timed));
     json_object_set_new(record, "send_lag_us",
                         send_lag(&window->send_lag_ns, trial->stats.measured));
-    json_object_set_new(record, "server", server(trial));
-    json_object_set_new(record, "generator", generator(trial));
+    json_object_set_new(record, "server", server(trial, &figures));
+    json_object_set_new(record, "generator", generator(trial, &figures));
     json_object_set_new(record, "noise",
                         json_pack("{sb so so}", "disturbed", assessment->disturbed, "steal_percent",
-                                  real_if(true, assessment->steal_percent), "other_load_percent",
-                                  real_if(true, assessment->other_load_percent)));
+                                  real(assessment->steal_percent), "other_load_percent",
+                                  real(assessment->other_load_percent)));
     json_object_set_new(record, "histogram_ns",
                         buckets(&window->latency_ns, trial->stats.measured));
     if (trial->options->slow_path && trial->stats.measured)
@@ -361,9 +272,9 @@ json_t *record_make(const struct trial *trial, const struct assessment *assessme
     json_object_set_new(record, "window_unix_us",
                         json_pack("[oo]", count(trial->window_start_unix_ns / NS_PER_US),
                                   count(trial->window_end_unix_ns / NS_PER_US)));
-    record_add_parts(record, trial);
-    if (trial->turns)
-        json_object_set_new(record, "turns", turns(trial->turns));
+    record_add_parts(record, trial, &figures);
+    if (trial->turns.short_ns)
+        json_object_set_new(record, "turns", turns(&trial->turns));
     return record;
 }
 

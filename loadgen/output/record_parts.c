@@ -5,8 +5,6 @@
 
 #include <sys/param.h>
 
-enum { ROUGH_BELOW_SAMPLES = 10 };
-
 json_t *record_latency(const struct histogram *histogram, uint64_t unanswered, uint64_t wait_ns,
                        bool known)
 {
@@ -14,18 +12,15 @@ json_t *record_latency(const struct histogram *histogram, uint64_t unanswered, u
         const char *name;
         double percent;
     } points[] = {{"min", 0}, {"p50", 50}, {"p90", 90}, {"p99", 99}, {"p99_9", 99.9}, {"max", 100}};
-    uint64_t total = histogram->count + unanswered;
     json_t *object = json_object(), *lower_bounds = json_array(), *rough = json_array();
     for (size_t i = 0; i < sizeof points / sizeof *points; i++) {
-        uint64_t rank = histogram_rank(total, points[i].percent);
-        uint64_t value_ns = histogram_at_rank(histogram, rank);
-        if (known && rank > histogram->count) {
-            value_ns = MAX(value_ns, wait_ns);
+        struct percentile found =
+            figures_percentile(histogram, unanswered, wait_ns, points[i].percent);
+        if (known && found.is_lower_bound)
             json_array_append_new(lower_bounds, json_string(points[i].name));
-        }
-        if (known && points[i].name[0] == 'p' && total - rank < ROUGH_BELOW_SAMPLES)
+        if (known && found.is_rough && points[i].name[0] == 'p')
             json_array_append_new(rough, json_string(points[i].name));
-        json_object_set_new(object, points[i].name, us_if(known, value_ns));
+        json_object_set_new(object, points[i].name, us_if(known, found.value_ns));
     }
     json_object_set_new(
         object, "mean",
@@ -153,37 +148,32 @@ static json_t *tls(const struct trial *trial)
                      percentiles(&stats->handshake_ns, 0, 0));
 }
 
-static json_t *deliveries(const struct trial *trial)
+static json_t *deliveries(const struct trial *trial, const struct figures *figures)
 {
     const struct deliveries *own = &trial->deliveries;
     const struct window *window = &trial->stats.window;
     const struct server_counters *before = &trial->stats.target.before,
                                  *after = &trial->stats.target.after;
     bool counted = before->known && after->known;
-    double received = (double)own->received;
     json_t *object =
         json_pack("{ss so so so so so so}", "kind", messaging_push_name(trial->options->push),
                   "expected", count(own->expected), "received", count(own->received), "lost",
                   count(deliveries_lost(own)), "late", count(own->late), "polls", count(own->polls),
                   "slow_subscribers", count(trial->options->slow_clients));
     json_object_update_new(
-        object,
-        json_pack(
-            "{so so so so so so so}", "dropped",
-            integer_if(counted, (uint64_t)(after->dropped - before->dropped)), "cpu_us",
-            real_if(trial->server.cpu_known, (double)trial->server.cpu_ns / NS_PER_US / received),
-            "syscalls",
-            real_if(counted && after->syscalls > 0,
-                    (double)(after->syscalls - before->syscalls) / received),
-            "bytes", real_if(true, (double)own->bytes_in / received), "request_bytes",
-            real_if(true, (double)own->bytes_out / received), "last_us",
-            percentiles(&own->last_ns, window->scheduled - own->last_ns.count,
-                        window->unanswered_wait_ns),
-            "read_lag_us", percentiles(&own->read_lag_ns, 0, 0)));
+        object, json_pack("{so so so so so so so}", "dropped",
+                          integer_if(counted, (uint64_t)(after->dropped - before->dropped)),
+                          "cpu_us", real(figures->per_delivery.cpu_us), "syscalls",
+                          real(figures->per_delivery.syscalls), "bytes",
+                          real(figures->per_delivery.bytes_in), "request_bytes",
+                          real(figures->per_delivery.bytes_out), "last_us",
+                          percentiles(&own->last_ns, window->scheduled - own->last_ns.count,
+                                      window->unanswered_wait_ns),
+                          "read_lag_us", percentiles(&own->read_lag_ns, 0, 0)));
     return object;
 }
 
-void record_add_parts(json_t *record, const struct trial *trial)
+void record_add_parts(json_t *record, const struct trial *trial, const struct figures *figures)
 {
     const struct options *options = trial->options;
     json_object_set_new(record, "statuses", statuses(&trial->stats.window.breakdown));
@@ -201,7 +191,7 @@ void record_add_parts(json_t *record, const struct trial *trial)
     if (ramp_given(options->ramp))
         json_object_set_new(record, "ramp", ramp(trial));
     if (options->push)
-        json_object_set_new(record, "deliveries", deliveries(trial));
+        json_object_set_new(record, "deliveries", deliveries(trial, figures));
     else if (options->slow_clients)
         json_object_set_new(record, "slow_clients", slow_clients(trial));
     if (options->heartbeat_ns)

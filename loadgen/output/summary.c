@@ -221,8 +221,12 @@ static void print_costs(FILE *stream, const json_t *record)
         fprintf(stream, "  Process      %s, which listens on the port\n", string(server, "found"));
     if (*string(server, "system") && strcmp(string(server, "system"), "Linux") != 0)
         fprintf(stream, "  Runs on      %s\n", string(server, "system"));
-    if (pushed && !isnan(number(server, "rss_bytes_per_connection")))
-        fprintf(stream, "  Memory       %.0f bytes a subscriber, in user space\n",
+    if (!isnan(number(server, "memory_bytes_per_connection")))
+        fprintf(stream, "  Memory       %s a connection, of which %s is the kernel's\n",
+                bytes_text(number(server, "memory_bytes_per_connection")).text,
+                bytes_text(number(server, "kernel_bytes_per_connection")).text);
+    else if (pushed && !isnan(number(server, "rss_bytes_per_connection")))
+        fprintf(stream, "  Memory       %.0f bytes a subscriber, in the process alone\n",
                 number(server, "rss_bytes_per_connection"));
     if (!pushed && !isnan(number(server, "syscalls_per_request")))
         fprintf(stream, "  Per request  %.2f system calls, %.2f wake-ups, %.2f context switches\n",

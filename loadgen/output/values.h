@@ -31,3 +31,14 @@ static inline double seconds(uint64_t time_ns)
 {
     return (double)time_ns / NS_PER_S;
 }
+
+/* These two give null for NAN. */
+static inline json_t *real(double value)
+{
+    return real_if(true, value);
+}
+
+static inline json_t *whole(double value)
+{
+    return isnan(value) ? json_null() : count((uint64_t)value);
+}

@@ -2,7 +2,6 @@
 
 #include "cli/progress.h"
 #include "loadgen/output/record.h"
-#include "loadgen/trial/turns.h"
 #include "loadgen/workers/workers.h"
 
 #include <err.h>
@@ -27,7 +26,6 @@ static void report(struct trial *trial, const struct noise *noise, size_t slot)
 static _Noreturn void serve_commands(const struct options *options, size_t slot, int socket)
 {
     static struct trial trial;
-    static struct turn_log log;
     struct member_state state = {0};
     uint64_t begin_cpu_ns = 0;
     trial.options = options;
@@ -36,23 +34,23 @@ static _Noreturn void serve_commands(const struct options *options, size_t slot,
         switch (command.step) {
         case STEP_PREPARE:
             trial.shard = workers_join(options);
-            state.wants_turns = turns_prepare(&trial, &log);
-            state.never_idle = log.problem == TURNS_NEVER_IDLE;
-            state.turn_ns = log.length_ns;
+            state.wants_turns = turns_prepare_short(&trial);
+            state.never_idle = trial.turns.problem == TURNS_NEVER_IDLE;
+            state.turn_ns = trial.turns.short_ns;
             state.noise = shard_noise(&trial.shard);
             break;
         case STEP_BEGIN:
-            turns_begin(&trial);
+            turns_begin(&trial, trial.stats.target.has_stats_route);
             begin_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
             break;
         case STEP_TURN:
-            state.wants_turns = turns_take(&trial, &log, command.round);
-            state.measured_ns = trial.stats.window.end_ns;
-            state.server_cpu_ns = log.server_cpu_ns + log.lead_in_cpu_ns;
+            state.wants_turns = turns_take(&trial, command.round);
+            state.measured_ns = trial.stats.window.load_ns;
+            state.server_cpu_ns = trial.turns.cpu_ns + trial.turns.lead_in_cpu_ns;
             state.generator_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - begin_cpu_ns;
             break;
         case STEP_END:
-            turns_end(&trial, &log);
+            turns_end(&trial);
             break;
         case STEP_REPORT:
             report(&trial, &command.noise, slot);

@@ -23,10 +23,12 @@ void window_merge(struct window *into, const struct window *from)
     into->completed += from->completed;
     into->failed += from->failed;
     into->unanswered += from->unanswered;
+    into->lead_in_requests += from->lead_in_requests;
     into->cpu_ns += from->cpu_ns;
     into->cpu_beside_server_ns += from->cpu_beside_server_ns;
     keep_larger(&into->last_reply_ns, from->last_reply_ns);
     keep_larger(&into->end_ns, from->end_ns);
+    keep_larger(&into->load_ns, from->load_ns);
     keep_larger(&into->busy_ns, from->busy_ns);
     keep_larger(&into->longest_stall_ns, from->longest_stall_ns);
     for (int slice = 0; slice < WINDOW_TIMELINE_SLICES; slice++)
@@ -47,10 +49,12 @@ void window_merge(struct window *into, const struct window *from)
 void window_append(struct window *into, const struct window *next)
 {
     uint64_t start_ns = into->end_ns, busy_ns = into->busy_ns + next->busy_ns;
+    uint64_t load_ns = into->load_ns + next->load_ns;
     window_merge(into, next);
     into->end_ns = start_ns + next->end_ns;
     into->last_reply_ns = start_ns + next->last_reply_ns;
     into->busy_ns = busy_ns;
+    into->load_ns = load_ns;
 }
 
 double window_set_aside(const struct window *window)

@@ -11,6 +11,8 @@ enum { WINDOW_SLICES = 10, WINDOW_TIMELINE_SLICES = 100 };
 struct window {
     uint64_t scheduled, sent, completed, failed, unanswered;
     uint64_t last_reply_ns, end_ns;             /* the end is that of the drain */
+    uint64_t load_ns;                           /* the time that its replies stand for */
+    uint64_t lead_in_requests;                  /* unmeasured, before each short turn */
     uint64_t unanswered_wait_ns;                /* every unanswered request waited this long */
     uint64_t busy_ns, cpu_ns, longest_stall_ns; /* of the generator */
     uint64_t cpu_beside_server_ns;

@@ -200,6 +200,12 @@ bool trial_connect(struct trial *trial, struct worker_stats *all)
     uint64_t start_ns = clock_now_ns();
     background_resume(&trial->background, &stats->window.breakdown, start_ns);
     stats->connections.connecting = trial->shard.connections && connect_first(trial);
+    if (stats->connections.connecting)
+        transport_make_sockets(&stats->target.address, trial->shard.connections - 1);
+    all_alive = all_alive && workers_merge(stats, all, 0);
+    trial->memory.kernel.with_clients_bytes = memory_kernel_bytes();
+    all_alive = all_alive && workers_merge(stats, all, 0);
+
     connector.give_up_ns = clock_now_ns() + options->timeout_ns;
     for (all->connections.connecting = true; all_alive && all->connections.connecting;) {
         stats->connections.connecting =
@@ -211,6 +217,7 @@ bool trial_connect(struct trial *trial, struct worker_stats *all)
                       (double)all->connections.verified / (double)options->connections,
                       all->connections.verified, "verified");
     }
+    trial->memory.kernel.connected_bytes = memory_kernel_bytes();
     if (trial->shard.is_leader)
         stats->connections.connect_ns = clock_now_ns() - start_ns;
     tls_count_in(&stats->tls, false);

@@ -188,11 +188,11 @@ static bool sleeps_before_next_request(struct request_loop *loop)
 
 static bool turn_is_over(struct request_loop *loop, bool idle)
 {
-    if (!loop->open_loop)
-        return true;
-    if (!idle)
-        return segment_is_disturbed(loop->segment, loop->now_ns, SEGMENT_NS);
-    return loop->window->last_reply_ns >= loop->span->turn_ns && sleeps_before_next_request(loop);
+    uint64_t turn_ns = loop->span->turn_ns;
+    if (!turn_ns || loop->now_ns - loop->start_ns < turn_ns || loop->now_ns >= loop->close_ns)
+        return false;
+    return !loop->open_loop ||
+           (idle && loop->window->last_reply_ns >= turn_ns && sleeps_before_next_request(loop));
 }
 
 static void end_segment(struct request_loop *loop, bool requests_waiting)
@@ -207,13 +207,11 @@ static void end_segment(struct request_loop *loop, bool requests_waiting)
 /* Segments end where no request is waiting, so that a pause and the queue behind it share one. */
 static void end_segment_if_due(struct request_loop *loop)
 {
-    uint64_t turn_ns = loop->span->turn_ns, age_ns = loop->now_ns - loop->segment->start_ns;
-    if (age_ns < (turn_ns ? turn_ns : SEGMENT_NS))
-        return;
-    bool idle = loop->awaited == 0 && loop->schedule.due_ns > loop->now_ns;
-    if (turn_ns && loop->now_ns < loop->close_ns && turn_is_over(loop, idle))
-        loop->close_ns = loop->segment->start_ns + age_ns;
-    else if (!turn_ns && (idle || !loop->open_loop || age_ns > MAX_SEGMENT_NS))
+    uint64_t now_ns = loop->now_ns, age_ns = now_ns - loop->segment->start_ns;
+    bool idle = loop->awaited == 0 && loop->schedule.due_ns > now_ns;
+    if (turn_is_over(loop, idle))
+        loop->close_ns = now_ns;
+    else if (age_ns >= SEGMENT_NS && (idle || !loop->open_loop || age_ns > MAX_SEGMENT_NS))
         end_segment(loop, loop->open_loop && !idle);
 }
 

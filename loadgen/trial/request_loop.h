@@ -12,10 +12,9 @@ struct span {
     uint64_t duration_ns;
     uint64_t seed; /* of the due times */
     /*
-     * Above 0, the span is one segment. It ends after the first reply past this time that leaves no
-     * request waiting and lets the server fall asleep, which is also how a turn begins. So it never
-     * cuts a stall or a queue short, unless the duration is up or the machine has paused the
-     * server.
+     * Above 0, the span ends after the first reply past this time that leaves no request waiting
+     * and lets the server fall asleep, which is also how a turn begins. So it never cuts a stall or
+     * a queue short, and a server that is never idle gets the whole duration in one turn.
      */
     uint64_t turn_ns;
 };

@@ -11,7 +11,7 @@ struct assessment {
     enum status status;
     char reason[STATUS_TEXT_BYTES];
     double steal_percent, other_load_percent; /* of the trial's CPUs; NAN if not measured */
-    bool disturbed;                           /* by the machine: worth repeating */
+    bool disturbed;                           /* by the machine */
     char warnings[STATUS_MAX_WARNINGS][STATUS_TEXT_BYTES];
     int warning_count;
 };

@@ -132,9 +132,9 @@ static void watch_pauses(struct trial *trial)
         pauses_open(&trial->pauses, &trial->busy_threads, spare_files + 2);
 }
 
-static void run_span(struct trial *trial, struct span span)
+void trial_send(struct trial *trial, const struct span *span, struct window *window)
 {
-    (trial->options->push ? push_loop_run : request_loop_run)(trial, &span, &trial->stats.window);
+    (trial->options->push ? push_loop_run : request_loop_run)(trial, span, window);
 }
 
 bool trial_warm_up(struct trial *trial)
@@ -144,7 +144,7 @@ bool trial_warm_up(struct trial *trial)
     if (trial->shard.active && trial->shard.is_leader && options->server_pid && !options->push)
         watch_pauses(trial);
     if (trial->shard.active && options->warmup_ns) {
-        run_span(trial, (struct span){false, options->warmup_ns, ~trial->shard.seed});
+        trial_send(trial, &(struct span){false, options->warmup_ns, ~trial->shard.seed}, window);
         window->unanswered -= window->scheduled - window->sent; /* dropped */
         /* After a fault the window never opens, and the record shows these counts. */
         window->scheduled = window->sent;
@@ -165,33 +165,20 @@ static void measure(struct trial *trial)
     bool ready = trial_warm_up(trial);
     bool watching =
         workers_barrier(shard->active ? 0 : options->warmup_ns) && shard->is_leader && ready;
-    uint64_t busy_cpu_ns = busy_threads_cpu_ns(&trial->busy_threads);
     if (watching) {
-        server_usage_begin(&trial->server, options->server_pid, !all.target.has_stats_route);
+        turns_begin(trial, all.target.has_stats_route);
         trial->noise = shard_noise(shard);
         noise_begin(&trial->noise);
-        trial->window_start_unix_ns = clock_read_ns(CLOCK_REALTIME);
     }
     workers_barrier(0);
-    if (shard->active && ready) {
-        run_span(trial, (struct span){true, options->duration_ns, shard->seed});
-        status_examine_window(&trial->stats.window, options->duration_ns, options->timeout_ns,
-                              shard->rate_per_s);
-        trial->stats.window.behind |= trial->deliveries.late > 0;
-        trial->stats.measured = true;
-    }
+    if (shard->active && ready)
+        turns_take(trial, 0);
     workers_barrier(shard->active ? 0 : options->duration_ns);
     if (watching) {
-        trial->window_end_unix_ns = clock_read_ns(CLOCK_REALTIME);
         noise_end(&trial->noise);
-        server_usage_end(&trial->server);
+        turns_end(trial);
         progress_show("Checking", 1, options->connections, "connections");
     }
-    /* Work in processes that were not watched may have been taken for another program's. */
-    busy_cpu_ns = busy_threads_cpu_ns(&trial->busy_threads) - busy_cpu_ns;
-    trial->stats.window.pauses_watched &= busy_cpu_ns >= trial->server.cpu_ns / 20 * 19;
-    if (trial->server.cpu_known)
-        memory_end(&trial->memory, options->server_pid);
 
     /* Workers wait here until the leader has read the server's figures. */
     bool holds_only = !shard->active && !shard->is_leader;

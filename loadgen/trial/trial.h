@@ -8,6 +8,7 @@
 #include "loadgen/stats/deliveries.h"
 #include "loadgen/stats/worker_stats.h"
 #include "loadgen/trial/background.h"
+#include "loadgen/trial/turns.h"
 #include "loadgen/workers/shard.h"
 #include "os/interrupt.h"
 
@@ -40,7 +41,7 @@ struct trial {
     /* With a single worker and the server's pid. */
     struct busy_threads busy_threads;
     struct pause_monitor pauses;
-    const struct turn_log *turns; /* NULL unless it was measured in turns */
+    struct turn_log turns;
 
     struct deliveries deliveries; /* with --push */
 };
@@ -61,13 +62,17 @@ struct sample {
 void trial_run(struct trial *trial);
 
 /*
- * The steps of trial_run, for turns.c, which measures in its own way. trial_open returns whether
- * every worker has verified all its connections, and trial_warm_up whether they are still there.
+ * The steps of trial_run around its turn, for c10k-paired. trial_open returns whether every worker
+ * has verified all its connections, and trial_warm_up whether they are still there.
  */
 bool trial_open(struct trial *trial);
 bool trial_warm_up(struct trial *trial);
 void trial_check(struct trial *trial);
 void trial_close(struct trial *trial);
+
+/* Sends the span's requests, or its messages. Overwrites `window` with their counts. */
+struct span;
+void trial_send(struct trial *trial, const struct span *span, struct window *window);
 
 /* Opens and verifies the connections. Returns whether every worker has all its own (connect.c). */
 bool trial_connect(struct trial *trial, struct worker_stats *all);
