@@ -2,8 +2,7 @@
 #   ROW_NAME[], NAME_WIDTH    the rows from the top, and the room for their names
 #   PANEL[], ROW[], RATIO[], LOW[], HIGH[], COLOUR[], MARKER[], WORDS[]     one entry for each ratio
 #   REACH[], TICK[]           each panel runs from 1 / REACH to REACH, with ticks at TICK, 1 and 1 / TICK
-#   BAND_LOW[], BAND_HIGH[]   the interval of the baseline's twin in each panel
-#   TOLERANCE, XLABEL         where the dashed lines are, and the name of the axis
+#   TOLERANCE[], XLABEL       where each panel has its dashed lines, and the name of the axis
 load "style.gp"
 unset key
 unset grid
@@ -30,14 +29,10 @@ do for [panel = 1:|PANELS|] {
     set xrange [1.0 / reach : reach]
     set xtics (sprintf("%.2g", 1.0 / TICK[panel]) 1.0 / TICK[panel], "1" 1, sprintf("%g", TICK[panel]) TICK[panel])
     unset ytics
-    if (BAND_LOW[panel] < BAND_HIGH[panel]) {
-        set object rectangle from clip(BAND_LOW[panel]), graph 0 to clip(BAND_HIGH[panel]), graph 1 \
-            behind fillcolor "#e6e6e6" fillstyle solid noborder
-    }
     set arrow from 1, graph 0 to 1, graph 1 nohead linecolor "#999999"
     do for [side in "-1 1"] {
-        edge = clip((1.0 + TOLERANCE) ** int(side))
-        set arrow from edge, graph 0 to edge, graph 1 nohead dashtype 2 linecolor "#bbbbbb"
+        edge = (1.0 + TOLERANCE[panel]) ** int(side)
+        if (edge == clip(edge)) { set arrow from edge, graph 0 to edge, graph 1 nohead dashtype 2 linecolor "#bbbbbb" }
     }
     if (panel == 1) {
         do for [row = 1:|ROW_NAME|] { set label ROW_NAME[row] at screen NAME_WIDTH, first row right font ",17" }
@@ -63,6 +58,5 @@ do for [panel = 1:|PANELS|] {
     plot NaN
     unset label
     unset arrow
-    unset object
 }
 unset multiplot

@@ -17,7 +17,7 @@ is_ok(i) = mine(i) && strcol("status") eq "ok" && known(MEASURE)
 is_flagged(i) = mine(i) && strcol("status") ne "ok"
 
 # Only ok points join a line. NaN breaks it, so that it never bridges a flagged point either.
-ok_value(i, name) = is_ok(i) ? column(name) : NaN
+ok_value(i, name) = is_ok(i) && known(name) ? column(name) : NaN
 flagged_value(i) = !is_flagged(i) ? NaN : known(MEASURE) ? column(MEASURE) : YFLOOR
 
 x_of(i) = column("x") * NUDGE[i]
@@ -33,7 +33,7 @@ do for [panel = 1:|PANELS|] {
     set xlabel XLABEL font TEXT offset 0,(ALONE ? -0.3 : 0.5)
     set label 999 YLABEL at screen left(panel) + 0.005, graph 0.5 center rotate by 90 font TEXT
 
-    plot for [i = 1:|SERIES|] DATA using (x_of(i)):(PANEL[i] == panel ? ok_value(i, MEASURE) : NaN):(ok_value(i, MEASURE . "_min")):(ok_value(i, MEASURE . "_max")) \
+    plot for [i = 1:|SERIES|] DATA using (x_of(i)):(PANEL[i] == panel ? ok_value(i, MEASURE) : NaN):(ok_value(i, MEASURE . "_low")):(ok_value(i, MEASURE . "_high")) \
              with yerrorbars linecolor rgb COLOUR[i] linewidth 1.5 pointtype -1 notitle, \
          for [i = 1:|SERIES|] DATA using (x_of(i)):(PANEL[i] == panel ? ok_value(i, MEASURE) : NaN) \
              linecolor rgb COLOUR[i] linewidth 2.5 dashtype DASH[i] pointtype MARKER[i] pointsize (JOINED ? 1.3 : 2) / DASH[i] \

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ..data.record import LoadRecord
 from . import stats
-from .cells import Cell, ends_of
+from .cells import Cell
 from .results import Series
 
 # What gave out: "top" if nothing did, and "connections" if the load had too few active ones.
@@ -91,10 +91,12 @@ class Capacity:
     crossings: dict[int, Crossing]  # by repeat
 
     @property
-    def valid(self) -> dict[int, float]:
-        """The repeats that found the server's own limit."""
-        return {repeat: each.rate_per_s for repeat, each in self.crossings.items()
-                if each.rate_per_s and not each.disturbed and each.limit in ("latency", "server")}
+    def rates(self) -> dict[int, float]:
+        """By repeat: those that found the server's own limit or, without one, all that held."""
+        held = {repeat: each for repeat, each in self.crossings.items() if each.rate_per_s}
+        own = {repeat: each for repeat, each in held.items() if each.limit in ("latency", "server")}
+        counted = own if own and not self.floor else held
+        return {repeat: each.rate_per_s for repeat, each in counted.items()}
 
     @property
     def floor(self) -> Limit | None:
@@ -105,22 +107,16 @@ class Capacity:
 
     @property
     def disturbed(self) -> bool:
-        """Whether noise may have set the result. One quiet repeat can show that no rate holds."""
-        disturbed = [each.disturbed for each in self.crossings.values()]
-        return not self.valid and any(disturbed) and (bool(self.rates) or all(disturbed))
-
-    @property
-    def rates(self) -> list[float]:
-        found = [each.rate_per_s for each in self.crossings.values() if each.rate_per_s]
-        return found if self.floor else list(self.valid.values()) or found
-
-    @property
-    def value(self) -> float | None:
-        return stats.typical(self.rates).value if self.rates else None
+        """Whether noise may have ended a search early. It cannot make a rate hold."""
+        return any(each.disturbed for each in self.crossings.values())
 
     @property
     def log_mean(self) -> stats.Mean:
-        return stats.log_mean(list(self.valid.values())).with_error_of(GRID_ERROR)
+        return stats.log_mean(list(self.rates.values())).with_error_of(GRID_ERROR)
+
+    @property
+    def value(self) -> float | None:
+        return self.log_mean.exp().value if self.rates else None
 
     @property
     def fails(self) -> bool:
@@ -130,9 +126,10 @@ class Capacity:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        if self.floor or len(self.valid) < 2:
+        if self.floor or not self.rates:
             return None
-        return ends_of(self.log_mean.exp())
+        found = self.log_mean.exp()
+        return (found.low, found.high) if found.low and found.high else None
 
 
 def by_repeat(series: Series) -> dict[int, list[LoadRecord]]:

@@ -1,10 +1,8 @@
 """A cell: one server's trials at one point, and the figures that they give."""
 import math
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
 
 from ..data.measures import Measure
 from ..data.record import STATUSES, LoadRecord, Method, Record, Status
@@ -12,36 +10,10 @@ from ..data.typed import Histogram
 from ..text import printable
 from . import stats
 
-T = TypeVar("T")
-
-MIN_UNDISTURBED = 3
 MIN_BEYOND_PERCENTILE = 10  # requests; with fewer, the percentile is rough
-MAX_SPREAD = 10  # an interval that reaches further, as a factor, says nothing and is not given
 
 
-def prefer_undisturbed(items: list[T], is_disturbed: Callable[[T], bool]) -> list[T]:
-    """The undisturbed ones if they are enough, and otherwise all: noise then widens the result."""
-    undisturbed = [item for item in items if not is_disturbed(item)]
-    if len(undisturbed) >= max(MIN_UNDISTURBED, len(items) / 2):
-        return undisturbed
-    return items
-
-
-def was_disturbed(trial: Record) -> bool:
-    return trial.noise.disturbed
-
-
-def has_figure(trial: Record, measure: Measure) -> bool:
-    """The long set has other connections and another method, and serves the tail alone."""
-    is_of_the_tail = measure.tail and measure.percentile > 0
-    return measure.of(trial) is not None and (is_of_the_tail or not trial.long_lived)
-
-
-def is_valid(trial: Record, measure: Measure) -> bool:
-    return trial.status in ("ok", measure.result_at)
-
-
-@dataclass
+@dataclass(frozen=True)
 class Estimate:
     value: float
     repeats: list[float]
@@ -50,31 +22,31 @@ class Estimate:
     lower_bound: bool = False
 
 
-def ends_of(found: stats.Interval) -> tuple[float, float] | None:
-    if found.low is None or found.high is None:
-        return None
-    if found.high > MAX_SPREAD * found.value:
-        return None
-    return found.low, found.high
-
-
 @dataclass
+class Pool:
+    """One server's cells at all the sizes, which have about the same noise."""
+    cells: list["Cell"] = field(default_factory=list)
+    variances: dict[Measure, stats.Variance | None] = field(default_factory=dict)
+
+    def variance(self, measure: Measure) -> stats.Variance | None:
+        if measure not in self.variances:
+            self.variances[measure] = stats.pooled_variance(
+                [list(map(math.log, cell.by_repeat(measure).values())) for cell in self.cells])
+        return self.variances[measure]
+
+
+@dataclass(eq=False)
 class Cell:
     x: float
-    trials: list[Record]  # the last attempt of each repeat
+    trials: list[Record]
+    pool: Pool | None = field(default=None, repr=False)
 
     @cached_property
     def counted(self) -> list[Record]:
-        """Without the trials that fell behind through no fault of the server, if others did not."""
-        ok = sum(trial.status == "ok" for trial in self.trials)
-
-        def is_excused(trial: Record) -> bool:
-            if trial.status not in ("generator_limited", "overloaded"):
-                return False
-            if trial.noise.disturbed:
-                return ok > 0
-            return trial.status == "generator_limited" and ok > len(self.trials) / 2
-        return [trial for trial in self.trials if not is_excused(trial)]
+        """A trial in which the generator fell behind says nothing about the server. If that is
+        most of them, it is the point's result."""
+        others = [trial for trial in self.trials if trial.status != "generator_limited"]
+        return others if 2 * len(others) >= len(self.trials) else self.trials
 
     @property
     def loads(self) -> list[LoadRecord]:
@@ -94,8 +66,7 @@ class Cell:
 
     @property
     def disturbed(self) -> int:
-        """How many of the trials behind its figures were."""
-        return sum(map(was_disturbed, prefer_undisturbed(self.counted, was_disturbed)))
+        return sum(trial.noise.disturbed for trial in self.counted)
 
     @property
     def reply_bytes(self) -> int | None:
@@ -108,39 +79,51 @@ class Cell:
                        if not trial.long_lived}) or ["unbroken"]
 
     def can_judge(self, measure: Measure) -> bool:
-        return all(is_valid(trial, measure) for trial in self.counted)
+        return all(trial.status in ("ok", measure.result_at) for trial in self.counted)
 
-    def evidence(self, measure: Measure) -> list[Record]:
-        """The trials that a finding may rest on."""
+    def figures(self, measure: Measure) -> list[tuple[Record, float]]:
+        """One for each set. The long set has other connections and another method."""
+        return [(trial, value) for trial in self.counted
+                if trial.status != "failed" and not trial.long_lived
+                and (value := measure.of(trial)) is not None]
+
+    def by_repeat(self, measure: Measure) -> dict[int, float]:
+        """The figures that a ratio may rest on."""
         if not self.can_judge(measure):
-            return []
-        trials = prefer_undisturbed(self.counted, was_disturbed)
-        return [trial for trial in trials if has_figure(trial, measure)]
+            return {}
+        return {trial.repeat: value for trial, value in self.figures(measure) if value}
+
+    def pooled(self, measure: Measure) -> stats.Variance | None:
+        return self.pool.variance(measure) if self.pool and self.can_judge(measure) else None
+
+    def log_mean(self, measure: Measure) -> stats.Mean | None:
+        values = list(self.by_repeat(measure).values())
+        return stats.log_mean(values, self.pooled(measure)) if values else None
 
     def estimate(self, measure: Measure) -> Estimate | None:
-        """Its figure, also if its status flags it. Those of a failed trial are not valid."""
-        measured = [trial for trial in self.counted
-                    if trial.status != "failed" and has_figure(trial, measure)]
-        if not measured:
+        """Its figure, also if its status flags it."""
+        if not (figures := self.figures(measure)):
             return None
-        trials = prefer_undisturbed(measured, was_disturbed)
-        repeats = [measure.of(trial) or 0 for trial in trials]
-        typical = stats.typical(repeats)
-        timed = [trial for trial in trials
-                 if isinstance(trial, LoadRecord) and histogram(trial, measure.net)]
-        if not measure.percentile or len(timed) < len(trials):
-            ends = ends_of(typical)
-            if ends:
-                ends = ends[0], min(ends[1], measure.most)
-            return Estimate(typical.value, repeats, ends)
+        trials, values = [trial for trial, _ in figures], [value for _, value in figures]
+        found = stats.typical(values, self.pooled(measure))
+        if any(map(measure.is_lower_bound, trials)):
+            return Estimate(found.value, values, lower_bound=True)
+        interval = None
+        if found.low is not None and found.high is not None:
+            interval = found.low, max(min(found.high, measure.most), found.value)
+        beyond = sum(requests_behind(trial, measure) for trial in trials) * (
+            100 - measure.percentile) / 100
+        return Estimate(found.value, values, interval,
+                        rough=bool(measure.percentile) and beyond < MIN_BEYOND_PERCENTILE)
 
-        merged = Latencies(timed, measure.net).at(measure.percentile)
-        merged.repeats = repeats
-        if not merged.lower_bound:
-            merged.interval = ends_of(stats.around(merged.value, repeats))
-            set_by_few_trials = merged.value > 2 * typical.value
-            merged.rough = merged.rough or set_by_few_trials
-        return merged
+
+def requests_behind(trial: Record, measure: Measure) -> int:
+    """How many latencies its percentile was taken from."""
+    if not measure.percentile or not isinstance(trial, LoadRecord):
+        return 0
+    if measure.request:
+        return trial.parts[measure.request].completed
+    return sum(count for _, count in histogram(trial, measure.net))
 
 
 def histogram(trial: LoadRecord, net: bool) -> Histogram:
@@ -148,7 +131,7 @@ def histogram(trial: LoadRecord, net: bool) -> Histogram:
 
 
 class Latencies:
-    """Percentiles cannot be averaged, so the histograms are added. The unanswered rank slowest."""
+    """Those of several trials together, which must have had all their replies."""
 
     def __init__(self, trials: list[LoadRecord], net: bool = False) -> None:
         counts: Counter[int] = Counter()
@@ -156,14 +139,12 @@ class Latencies:
             for value_ns, count in histogram(trial, net):
                 counts[value_ns] += count
         self.counts = sorted(counts.items())
-        self.total = sum(counts.values()) + sum(trial.untimed for trial in trials)
-        self.waits_us = [trial.latency_us.max or 0 for trial in trials if trial.untimed]
+        self.total = sum(counts.values())
 
-    def at(self, percent: float) -> Estimate:
+    def us_at(self, percent: float) -> float:
         rank, seen = math.ceil(self.total * percent / 100), 0
         for value_ns, count in self.counts:
             seen += count
             if seen >= rank:
-                return Estimate(value_ns / 1000, [],
-                                rough=self.total - rank < MIN_BEYOND_PERCENTILE)
-        return Estimate(max(self.counts[-1][0] / 1000, min(self.waits_us)), [], lower_bound=True)
+                break
+        return value_ns / 1000

@@ -15,10 +15,11 @@ from ..data.measures import CAPACITY, MEMORY, NET_P99, P99, Measure
 from ..data.server import Server
 from ..values import secrets
 from . import capacity, drift, findings, stats
-from .cells import Cell, was_disturbed
+from .cells import Cell
 from .drift import Drift, Reading
+from .ratios import Evidence
 from .results import Outcome, Series
-from .verdicts import Comparison, Finding
+from .verdicts import Finding, Tolerances, finding_of
 
 ALWAYS_JUDGED = [P99, NET_P99, MEMORY]
 NO_PART_OF_THE_LOAD = {"ca", "insecure", "status", "reopen_idle", "idle_timeout", "varying", "key",
@@ -86,17 +87,11 @@ def judged_measures(a: Outcome, b: Outcome) -> list[Measure]:
 
 
 def readings_of(before: Cell, after: Cell, measure: Measure, controlled: bool) -> Readings | None:
-    """Two runs do not share their noise, so disturbed trials count only for lack of others."""
-    controlled = controlled and before.methods == after.methods
-    sides, disturbed = [], False
-    for cell in (before, after):
-        trials = [trial for trial in cell.evidence(measure) if measure.in_ratio(trial)]
-        undisturbed = [trial for trial in trials if not was_disturbed(trial)]
-        if len(undisturbed) >= 2:
-            trials = undisturbed
-        disturbed = disturbed or measure.timed and any(map(was_disturbed, trials))
-        sides.append([Reading(trial.repeat, math.log(measure.in_ratio(trial) or 1),
-                              drift.control_of(trial) if controlled else 0) for trial in trials])
+    controlled = controlled and measure.timed and before.methods == after.methods
+    sides = [[Reading(trial.repeat, math.log(value), drift.control_of(trial) if controlled else 0)
+              for trial, value in cell.figures(measure) if value and cell.can_judge(measure)]
+             for cell in (before, after)]
+    disturbed = measure.timed and bool(before.disturbed or after.disturbed)
     return Readings(sides[0], sides[1], disturbed) if all(sides) else None
 
 
@@ -106,75 +101,67 @@ def mean_over_repeats(cells: list[list[Reading]], fitted: Drift) -> stats.Mean:
     distances = defaultdict(list)
     for cell in cells:
         net = {each.repeat: each.value - fitted.follows * each.control for each in cell}
-        levels.append(stats.mean(list(net.values())).value)
+        levels.append(fmean(net.values()))
         for repeat, value in net.items():
             distances[repeat].append(value - levels[-1])
     return stats.Mean(fmean(levels), stats.mean([fmean(each) for each in distances.values()]).error)
 
 
-def mean_control(cells: list[list[Reading]]) -> float:
-    return fmean(fmean(each.control for each in cell) for cell in cells)
+def mean_reading(cells: list[list[Reading]]) -> tuple[float, float]:
+    """Of the value, and of the control."""
+    return (fmean(fmean(each.value for each in cell) for cell in cells),
+            fmean(fmean(each.control for each in cell) for cell in cells))
 
 
-def change(blank: Finding, x: float | None, points: list[Readings], fitted: Drift) -> Comparison:
-    """B over A, without the drift."""
+def change(points: list[Readings], fitted: Drift) -> tuple[Evidence, float]:
+    """B over A without the drift, and that drift."""
     before, after = [each.before for each in points], [each.after for each in points]
-    moved = mean_control(after) - mean_control(before)
+    (earlier, earlier_control), (later, later_control) = mean_reading(before), mean_reading(after)
+    moved = later_control - earlier_control
     log_ratio = mean_over_repeats(after, fitted).minus(mean_over_repeats(before, fitted))
     of_drift = stats.Variance(fitted.variance.value * moved ** 2, fitted.variance.freedom)
-    finding = dataclasses.replace(blank, x=x, drift=stats.exp(fitted.follows * moved),
-                                  sets=min(map(len, before + after)),
-                                  disturbed=any(each.disturbed for each in points))
-    return Comparison(finding, log_ratio.minus(stats.Mean(0, of_drift)))
+    evidence = Evidence(log_ratio.minus(stats.Mean(0, of_drift)), stats.exp(later),
+                        stats.exp(earlier), min(map(len, before + after)),
+                        any(each.disturbed for each in points))
+    return evidence, stats.exp(fitted.follows * moved)
 
 
-def of_measure(blank: Finding, cells: list[tuple[Cell, Cell]],
-               controlled: bool) -> list[Comparison]:
+def of_measure(measure: Measure, cells: list[tuple[Cell, Cell]],
+               controlled: bool) -> dict[float | None, tuple[Evidence, float]]:
     """First over all the points. Then at each, since a change at one size would be diluted."""
-    points = {}
-    for before, after in cells:
-        if readings := readings_of(before, after, blank.measure, controlled):
-            points[before.x] = readings
-    undisturbed = [each for each in points.values() if not each.disturbed]
-    for_all = undisturbed or list(points.values())
-    fitted = drift.fit([cell for each in for_all for cell in (each.before, each.after)])
-    at_each = [change(blank, x, [readings], fitted) for x, readings in points.items()]
+    points = {before.x: readings for before, after in cells
+              if (readings := readings_of(before, after, measure, controlled))}
+    fitted = drift.fit([cell for each in points.values() for cell in (each.before, each.after)])
+    found: dict[float | None, tuple[Evidence, float]] = {}
     if len(points) > 1:
-        return [change(blank, None, for_all, fitted), *at_each]
-    return at_each
+        found[None] = change(list(points.values()), fitted)
+    for x, readings in points.items():
+        found[x] = change([readings], fitted)
+    return found
 
 
-def of_capacity(blank: Finding, before: Series, after: Series, bound_s: float) -> list[Comparison]:
+def of_capacity(before: Series, after: Series, bound_s: float) -> Evidence | None:
     earlier, later = (capacity.of(each, bound_s) for each in (before, after))
-    if not earlier.valid or not later.valid:
-        return []
-    blank.sets = min(len(earlier.valid), len(later.valid))
-    return [Comparison(blank, later.log_mean.minus(earlier.log_mean))]
+    if not earlier.value or not later.value or any(each.floor or each.fails
+                                                   for each in (earlier, later)):
+        return None
+    return Evidence(later.log_mean.minus(earlier.log_mean), later.value, earlier.value,
+                    min(len(earlier.rates), len(later.rates)), earlier.disturbed or later.disturbed)
 
 
-def between(a: Outcome, b: Outcome, controlled: bool) -> list[Comparison]:
+def between(a: Outcome, b: Outcome, tolerances: Tolerances, controlled: bool) -> list[Finding]:
     """Each model's baseline is the same model in A."""
     later = {series.model: series for series in b.series}
-    bound_s, lead = a.experiment.capacity_bound_s, findings.lead_measure(a.experiment)
-    measures = judged_measures(a, b)
-    if bound_s and bound_s == b.experiment.capacity_bound_s:
-        measures.append(CAPACITY)
-
-    found: list[Comparison] = []
+    bound_s = a.experiment.capacity_bound_s
+    found = []
     for series, cells in shared_cells(a, b):
-        for measure in measures:
-            blank = Finding(experiment=a.name, measure=measure, x=None, model=series.model,
-                            baseline=series.model, label=series.label)
-            if measure.from_trials:
-                own = of_measure(blank, cells, controlled and measure.timed)
-            else:
-                own = of_capacity(blank, series, later[series.model], bound_s)
-            if own and measure is lead:
-                own[0] = own[0]._replace(leads=True)
-            found += own
-    for each in found:
-        for outcome in (a, b):
-            findings.withhold_if_not_warm(each.finding, outcome.experiment)
+        for measure in judged_measures(a, b):
+            for x, (evidence, drifted) in of_measure(measure, cells, controlled).items():
+                finding = finding_of(a.name, series, series, measure, x, evidence, tolerances)
+                found.append(dataclasses.replace(finding, drift=drifted))
+        if bound_s and bound_s == b.experiment.capacity_bound_s:
+            if held := of_capacity(series, later[series.model], bound_s):
+                found.append(finding_of(a.name, series, series, CAPACITY, None, held, tolerances))
     return found
 
 

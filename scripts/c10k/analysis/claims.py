@@ -7,7 +7,7 @@ from ..data.environment import Claim, Classic
 from ..data.measures import MEASURES, Measure
 from ..values.words import normal
 from . import ratios, stats
-from .cells import Cell
+from .cells import Cell, Estimate
 from .results import Outcome, Series
 
 Result = Literal["holds", "fails", "cannot tell"]
@@ -71,16 +71,16 @@ def find_side(outcome: Outcome, model: str, where: str) -> Side | None:
     return None
 
 
-def values_of(side: Side, measure: Measure) -> list[float]:
-    return [measure.of(trial) or 0 for trial in side.cell.evidence(measure)]
+def estimate_of(side: Side, measure: Measure) -> Estimate | None:
+    return side.cell.estimate(measure) if side.cell.can_judge(measure) else None
 
 
 def ratio_of(top: Side, bottom: Side, measure: Measure) -> stats.Interval | None:
     """Within sets, if the two share any."""
     evidence = None
     if top.outcome is bottom.outcome and top.cell.x == bottom.cell.x:
-        evidence = ratios.between_servers(top.outcome, top.series, bottom.series, top.cell.x,
-                                          measure)
+        evidence = ratios.between_servers(top.outcome, top.series, bottom.series,
+                                          measure).get(top.cell.x)
     evidence = evidence or ratios.between_cells(top.cell, bottom.cell, measure)
     return evidence.log_ratio.exp() if evidence else None
 
@@ -102,12 +102,13 @@ def judge(claim: Claim, outcomes: dict[str, Outcome],
     measure = MEASURES[claim.measure] if claim.measure else sides[0].outcome.measures[0]
     judged.measure, judged.sides = measure, sides
     for side in sides:
-        if values := values_of(side, measure):
-            side.value = stats.typical(values).value
+        if estimate := estimate_of(side, measure):
+            side.value = estimate.value
     if len(sides) == 2:
         judged.ratio = ratio_of(sides[0], sides[1], measure)
-    elif values := values_of(sides[0], measure):
-        judged.ratio, judged.unit = stats.typical(values), measure.unit
+    elif estimate:
+        judged.ratio = stats.Interval(estimate.value, *(estimate.interval or ()))
+        judged.unit = measure.unit
     return judged
 
 

@@ -1,11 +1,11 @@
 """Two runs compared: the findings of each experiment, and a gate's view of them."""
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import UsageError
-from . import changes, gate, verdicts
+from . import changes, gate
 from .gate import Gate
 from .results import Outcome, Run
-from .verdicts import Comparison, Finding
+from .verdicts import Finding, Tolerances, verdict_of
 
 NOISE_FACTOR = 2  # what other load can do to a figure that is not a tail
 
@@ -31,23 +31,20 @@ def can_be_compared(a: Outcome, b: Outcome) -> bool:
     return any(cells or not a.experiment.shares_points for _, cells in changes.shared_cells(a, b))
 
 
-def noise_could_explain(finding: Finding) -> bool:
-    """Within a run, noise meets all servers alike. Between runs it can shift one side."""
-    if finding.measure.is_rough or finding.low is None or finding.high is None:
-        return True
-    return finding.low < NOISE_FACTOR and finding.high > 1 / NOISE_FACTOR
-
-
-def withhold_where_drift_decides(found: list[Finding], compared: list[Compared],
-                                 tolerance: float) -> None:
-    """A change that slows the generator too looks like drift."""
-    as_measured: list[Comparison] = []
-    for each in compared:
-        if each.b:
-            as_measured += changes.between(each.a, each.b, controlled=False)
-    for finding, plain in zip(found, verdicts.judge(as_measured, tolerance), strict=True):
-        if finding.verdict != plain.verdict and (finding.differs or plain.differs):
-            finding.withhold("drift")
+def with_obstacle(finding: Finding) -> Finding:
+    """Within a run, noise meets all servers alike. Between runs it can shift one side, and a change
+    that slows the generator too looks like drift."""
+    low, high = finding.low, finding.high
+    if low is None or high is None:
+        return finding
+    noise_could_explain = finding.measure.is_rough or low < NOISE_FACTOR and high > 1 / NOISE_FACTOR
+    if finding.disturbed and noise_could_explain:
+        return replace(finding, obstacle="disturbed")
+    verdicts = {finding.verdict,
+                verdict_of(low * finding.drift, high * finding.drift, finding.tolerance)}
+    if len(verdicts) > 1 and verdicts & {"lower", "higher"}:
+        return replace(finding, obstacle="drift")
+    return finding
 
 
 def compare(runs: tuple[Run, Run], tolerance: float, tail_tolerance: float,
@@ -59,20 +56,11 @@ def compare(runs: tuple[Run, Run], tolerance: float, tail_tolerance: float,
                          "for both, with the same --capacity if its rates are shares.")
     earlier, later = (run.environment for run in runs)
     same_machine = (earlier.machine, earlier.hosts) == (later.machine, later.hosts)
-    comparisons: list[Comparison] = []
     for each in compared:
         if each.b:
-            own = changes.between(each.a, each.b, controlled=same_machine and not raw)
-            each.found = [comparison.finding for comparison in own]
-            comparisons += own
-
-    found = verdicts.judge(comparisons, tolerance)
-    if any(finding.drift != 1 for finding in found):
-        withhold_where_drift_decides(found, compared, tolerance)
-    for finding in found:
-        if finding.disturbed and noise_could_explain(finding):
-            finding.withhold("disturbed")
-    for each in compared:
+            found = changes.between(each.a, each.b, Tolerances(tolerance, tail_tolerance),
+                                    controlled=same_machine and not raw)
+            each.found = list(map(with_obstacle, found))
         gate.between_runs(each.gate, each.a, each.b, each.found)
     return compared
 

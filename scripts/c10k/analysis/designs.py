@@ -76,7 +76,7 @@ class Design:
             return "not_reached"
         if self.capacity.floor:
             return "generator"
-        if self.capacity.disturbed:
+        if all(trial.noise.disturbed for trial in self.above):
             return "disturbed"
         if (self.figure(CPU_SHARE, above=True) or 0) >= FULL_CPU_PERCENT:
             return "cpu"
@@ -87,19 +87,19 @@ class Design:
 
     def fit(self, needed_per_s: float) -> Fit:
         """A rate that held did so in spite of any noise. One that failed may be noise."""
-        found = self.capacity
+        found, rates = self.capacity, list(self.capacity.rates.values())
         if found.fails:
             return "unresolved"
-        if len(found.rates) > 1 and (min(found.interval or found.rates) >= needed_per_s
-                                     or min(found.rates) >= needed_per_s * FAR):
+        if len(rates) > 1 and (min(found.interval or rates) >= needed_per_s
+                               or min(rates) >= needed_per_s * FAR):
             return "suits"
-        if len(found.valid) > 1 and max(found.valid.values()) < needed_per_s / FAR:
+        quiet = [trial for trial in self.above if not trial.noise.disturbed]
+        if not quiet:
+            return "unresolved"
+        if found.interval and (found.interval[1] < needed_per_s or max(rates) < needed_per_s / FAR):
             return "falls_short"
-        if found.interval:
-            return "falls_short" if found.interval[1] < needed_per_s else "unresolved"
-        refused = not self.held and self.above and all(
-            trial.status in ("limit", "overloaded", "ok") and not trial.noise.disturbed
-            for trial in self.above)
+        refused = not self.held and all(trial.status in ("limit", "overloaded", "ok")
+                                        for trial in quiet)
         return "falls_short" if refused else "unresolved"
 
 

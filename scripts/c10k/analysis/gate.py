@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from ..data.measures import CPU_WITHOUT_BURSTS, NET_P99, Measure
 from ..data.record import Status
-from . import capacity, changes, events, findings, leaks, tails, work
+from . import capacity, changes, events, leaks, tails, work
 from .cells import Cell
-from .results import Outcome, Run, Series
+from .results import Outcome, Series
 from .verdicts import Finding
 
 EXIT_WORSE, EXIT_UNDECIDED = 1, 3
-TAIL_TOLERANCE = 1.0
 SUSPECT_ROOM = 0.7  # half-widths, within which the ratio of equal servers nearly always falls
 MAX_BURST_RISE = 0.2
 NOISE_ROOM = 1 + SUSPECT_ROOM  # and one for the interval
@@ -59,6 +58,8 @@ class Gate:
         """Whether the bad end of its interval is within the allowance."""
         if finding.low is None or finding.high is None:
             return False
+        if finding.obstacle not in (None, "drift"):
+            return False
         if finding.measure.better == "lower":  # with the drift taken out, and left in
             worst = finding.high * max(finding.drift, 1)
         else:
@@ -81,7 +82,7 @@ class Gate:
         The net p99 clears it for the p99 as measured, which is the same but for the machine's
         pauses.
         """
-        found, required = ([each for each in own if not each.twin and not each.measure.is_a_copy]
+        found, required = ([each for each in own if not each.measure.is_a_copy]
                            for own in (found, required))
         self.worse += [each for each in found if each.worse]
         judged = {(each.model, each.x, each.measure) for each in required}
@@ -164,10 +165,9 @@ def is_lost(base: Cell, cell: Cell) -> bool:
     return works(base) and gave_out(cell)
 
 
-def of_outcome(outcome: Outcome, tail_tolerance: float) -> Gate:
+def of_outcome(outcome: Outcome, found: list[Finding], tail_tolerance: float) -> Gate:
     """Every server against the baseline, at the experiment's one point."""
     gate = Gate(outcome.experiment.tolerance, tail_tolerance)
-    found = findings.find(outcome)
     steady = [each for each in found if each.measure is CPU_WITHOUT_BURSTS]
     found = [each for each in found if each.measure is not CPU_WITHOUT_BURSTS]
     gate.add(found, found)
@@ -184,13 +184,6 @@ def of_outcome(outcome: Outcome, tail_tolerance: float) -> Gate:
         elif any(not each.net and each not in measured for each in outcome.measures):
             gate.unjudged.append(series.label)
     return gate
-
-
-def within_run(run: Run) -> Gate | None:
-    """None if no gate was asked for."""
-    if run.environment.gate_tail_tolerance is None or not run.outcomes:
-        return None
-    return of_outcome(run.outcomes[0], run.environment.gate_tail_tolerance)
 
 
 def check_search(gate: Gate, a: Outcome, before: Series, after: Series, is_judged: bool) -> None:

@@ -1,91 +1,85 @@
 """The evidence for a ratio: one logarithm from each set that has both of its sides."""
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import geometric_mean
+from typing import NamedTuple
 
 from ..data.measures import Measure
 from ..data.record import Method, Record
-from ..data.sets import TrialSet
 from . import stats
-from .cells import Cell, is_valid, prefer_undisturbed, was_disturbed
+from .cells import Cell
 from .results import Outcome, Series
-
-Side = Callable[[TrialSet], list[Record]]  # picks the processes of one server from a set
 
 
 @dataclass
 class Evidence:
     log_ratio: stats.Mean
+    value: float  # these two are of the same sets as the ratio
+    baseline_value: float
     sets: int
-    disturbed: bool = False  # too few sets were undisturbed, so all of them count
+    disturbed: bool = False  # some of those were
     method: Method = "unbroken"
 
 
-@dataclass
-class SetRatio:
-    log: float
-    disturbed: bool
-    method: Method
+class Pair(NamedTuple):
+    """Two servers' figures in one set."""
+    top: float
+    bottom: float
+    trials: tuple[Record, Record]
+
+    @property
+    def log_ratio(self) -> float:
+        return math.log(self.top / self.bottom)
 
 
-def log_figure(trials: list[Record], measure: Measure) -> float:
-    return fmean(math.log(measure.in_ratio(trial) or 1) for trial in trials)
+def pairs_of(top: Cell, bottom: Cell | None, measure: Measure) -> list[Pair]:
+    if not bottom or not top.can_judge(measure) or not bottom.can_judge(measure):
+        return []
+    others = {trial.repeat: trial for trial, _ in bottom.figures(measure)}
+    pairs = []
+    for trial, value in top.figures(measure):
+        other = others.get(trial.repeat)
+        control = trial.control
+        if control and control.model == bottom.worst.model and control.status == "ok":
+            other = control
+        if value and other and (other_value := measure.of(other)):
+            pairs.append(Pair(value, other_value, (trial, other)))
+    return pairs
 
 
-def usable(trials: list[Record], measure: Measure) -> list[Record]:
-    """A disturbed twin is not needed where the baseline was undisturbed, nor the reverse."""
-    valid = [trial for trial in trials if is_valid(trial, measure) and measure.in_ratio(trial)
-             and not trial.long_lived]
-    return [trial for trial in valid if not was_disturbed(trial)] or valid
+def evidence_of(pairs: list[Pair], pooled: stats.Variance | None, measure: Measure) -> Evidence:
+    trials = [trial for pair in pairs for trial in pair.trials]
+    paired = sum(bool(trial.paired_set) for trial in trials)
+    return Evidence(stats.mean([pair.log_ratio for pair in pairs], pooled),
+                    geometric_mean(pair.top for pair in pairs),
+                    geometric_mean(pair.bottom for pair in pairs), len(pairs),
+                    measure.timed and any(trial.noise.disturbed for trial in trials),
+                    "paired" if 2 * paired >= len(trials) else "unbroken")
 
 
-def over_sets(sets: list[TrialSet], top: Side, bottom: Side, measure: Measure) -> Evidence | None:
-    ratios = []
-    for each in sets:
-        above, below = usable(top(each), measure), usable(bottom(each), measure)
-        if above and below:
-            ratios.append(SetRatio(log_figure(above, measure) - log_figure(below, measure),
-                                   any(map(was_disturbed, above + below)), each.method))
-    if not ratios:
-        return None
-    ratios = prefer_undisturbed(ratios, lambda ratio: ratio.disturbed)
-    paired = sum(ratio.method == "paired" for ratio in ratios)
-    return Evidence(stats.mean([ratio.log for ratio in ratios]), len(ratios),
-                    measure.timed and any(ratio.disturbed for ratio in ratios),
-                    "paired" if 2 * paired >= len(ratios) else "unbroken")
-
-
-def can_judge(series: Series, x: float, measure: Measure) -> bool:
-    cell = series.at(x)
-    return cell is not None and cell.can_judge(measure)
-
-
-def between_servers(outcome: Outcome, top: Series, bottom: Series, x: float,
-                    measure: Measure) -> Evidence | None:
-    """The baseline's figure in a set is the geometric mean of its own and its twin's."""
-    if not can_judge(top, x, measure) or not can_judge(bottom, x, measure):
-        return None
-    return over_sets([each for each in outcome.sets if each.x == x],
-                     lambda each: each.processes_of(top.server.name),
-                     lambda each: each.processes_of(bottom.server.name), measure)
-
-
-def of_twin(outcome: Outcome, x: float, measure: Measure) -> Evidence | None:
-    """The baseline against itself, which shows the noise."""
-    if not can_judge(outcome.baseline, x, measure):
-        return None
-    name = outcome.baseline.server.name
-    return over_sets([each for each in outcome.sets if each.x == x and not each.is_control],
-                     lambda each: each.processes_of(name)[1:],
-                     lambda each: each.processes_of(name)[:1], measure)
+def between_servers(outcome: Outcome, top: Series, bottom: Series,
+                    measure: Measure) -> dict[float | None, Evidence]:
+    """By point. Where the points are sizes, None has all their sets together."""
+    by_x = {cell.x: pairs for cell in top.cells
+            if (pairs := pairs_of(cell, bottom.at(cell.x), measure))}
+    pooled = None
+    if outcome.experiment.sweeps_sizes:
+        pooled = stats.pooled_variance([[pair.log_ratio for pair in pairs]
+                                        for pairs in by_x.values()])
+    found: dict[float | None, Evidence] = {x: evidence_of(pairs, pooled, measure)
+                                           for x, pairs in by_x.items()}
+    if pooled and len(by_x) > 1:
+        found[None] = evidence_of([pair for pairs in by_x.values() for pair in pairs], pooled,
+                                  measure)
+    return found
 
 
 def between_cells(top: Cell, bottom: Cell, measure: Measure) -> Evidence | None:
     """For cells that share no set, such as those of two points."""
-    sides = [[value for trial in cell.evidence(measure) if (value := measure.in_ratio(trial))]
-             for cell in (top, bottom)]
-    if not all(sides):
+    above, below = top.log_mean(measure), bottom.log_mean(measure)
+    if not above or not below:
         return None
-    return Evidence(stats.log_mean(sides[0]).minus(stats.log_mean(sides[1])), min(map(len, sides)),
+    same_pool = top.pool is not None and top.pool is bottom.pool
+    return Evidence(above.minus(below, same_pool), stats.exp(above.value), stats.exp(below.value),
+                    min(len(cell.by_repeat(measure)) for cell in (top, bottom)),
                     measure.timed and bool(top.disturbed or bottom.disturbed))

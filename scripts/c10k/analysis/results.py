@@ -1,19 +1,18 @@
-"""A run's results: for each experiment its sets, and a cell for each server at each point."""
+"""A run's results: for each experiment, a cell for each server at each point."""
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..data import concealment, folder, sets
+from ..data import concealment, folder
 from ..data.environment import Environment
 from ..data.experiments import Experiment
 from ..data.measures import Measure
 from ..data.points import Point, Sweep
-from ..data.record import Record
+from ..data.record import Record, that_count
 from ..data.server import Server
-from ..data.sets import Line, TrialSet
 from ..errors import UsageError
 from ..text import printable
-from .cells import Cell
+from .cells import Cell, Pool
 
 
 @dataclass
@@ -42,8 +41,7 @@ class Outcome:
     """One experiment's results."""
     experiment: Experiment
     series: list[Series]
-    sets: list[TrialSet]
-    trials: list[Record]  # every attempt
+    trials: list[Record]  # with those that a later line replaces
 
     @property
     def name(self) -> str:
@@ -106,8 +104,7 @@ class Run:
 
     @property
     def failed(self) -> bool:
-        return any(record.status == "failed" for outcome in self.outcomes for each in outcome.sets
-                   for record in each.processes)
+        return any(cell.status == "failed" for outcome in self.outcomes for cell in outcome.cells)
 
     def unmeasured(self) -> list[Server]:
         """The servers that have no figure at any point. A limit counts where it is the result."""
@@ -126,35 +123,37 @@ class Run:
         return printable(own or self.environment.command)
 
 
-def make_series(number: int, server: Server, lines: list[Line]) -> Series:
+def make_series(number: int, server: Server, records: list[Record], pools: bool) -> Series:
     by_x = defaultdict(list)
-    for line in lines:
-        if line.record.model == server.name:
-            by_x[line.record.x].append(line.record)
-    return Series(number, server, [Cell(x, by_x[x]) for x in sorted(by_x)])
+    for record in records:
+        if record.model == server.name:
+            by_x[record.x].append(record)
+    pool = Pool() if pools else None
+    cells = [Cell(x, by_x[x], pool) for x in sorted(by_x)]
+    if pool:
+        pool.cells = cells
+    return Series(number, server, cells)
 
 
-def make_outcome(experiment: Experiment, lines: list[Line], first_number: int = 1) -> Outcome:
-    own = [line for line in lines if line.record.experiment == experiment.name]
-    last = sets.last_attempts(own)
-    series = [make_series(number, server, last)
+def make_outcome(experiment: Experiment, records: list[Record], first_number: int = 1) -> Outcome:
+    own = [record for record in records if record.experiment == experiment.name]
+    series = [make_series(number, server, that_count(own), experiment.sweeps_sizes)
               for number, server in enumerate(experiment.servers, first_number)]
     labels = Counter(each.label for each in series)
     for each in series:
         each.shares_label = labels[each.label] > 1
         each.beside = experiment.servers
-    return Outcome(experiment, series, sets.from_lines(own, experiment.baseline_server.name),
-                   [line.record for line in own])
+    return Outcome(experiment, series, own)
 
 
 def load(path: Path) -> Run:
     environment = folder.read_environment(path)
-    lines, torn = folder.read_trials(path)
-    for line in lines:
-        concealment.in_record(line.record)
+    records, torn = folder.read_trials(path)
+    for record in records:
+        concealment.in_record(record)
     outcomes: list[Outcome] = []
     for experiment in environment.experiments:
-        outcome = make_outcome(experiment, lines, 1 + sum(len(each.series) for each in outcomes))
+        outcome = make_outcome(experiment, records, 1 + sum(len(each.series) for each in outcomes))
         for x in outcome.xs:
             fits_axis = x > 0 or experiment.sweep == "work"
             if not fits_axis or not experiment.point_at(x):

@@ -1,8 +1,7 @@
 """The estimator: Student's t interval for the mean of a few independent values.
 
-Noise here scales a figure, so the values are logarithms. A tenth of them is trimmed from each end,
-so that one pause of the machine cannot set the result; fewer than ten are not trimmed. The error is
-then that of Tukey and McLaughlin (1963).
+Noise here scales a figure, so the values are logarithms. Every value counts, so noise makes an
+interval wider and does nothing else.
 """
 import math
 import statistics
@@ -11,7 +10,6 @@ from functools import cache
 from typing import NamedTuple
 
 CONFIDENCE = 0.95
-TRIMMED_SHARE = 0.1
 MAX_FREEDOM = 300  # t is then within 1% of its limit
 MAX_LOG = 200  # math.exp overflows not far beyond
 
@@ -31,11 +29,11 @@ def t_within(t: float, freedom: int) -> float:
 
 
 @cache
-def t_critical(confidence: float, freedom: int) -> float:
+def t_critical(freedom: int) -> float:
     low, high = 0.0, 1e9
     for _ in range(60):
         middle = (low + high) / 2
-        if t_within(middle, freedom) < confidence:
+        if t_within(middle, freedom) < CONFIDENCE:
             low = middle
         else:
             high = middle
@@ -74,27 +72,19 @@ class Mean:
     value: float
     error: Variance | None = None
 
-    def half_width(self, confidence: float = CONFIDENCE, longer: float = 1) -> float:
-        """`longer` predicts that of a run so many times as long."""
+    def half_width(self) -> float:
         if not self.error:
             return math.inf
-        freedom = min(int(self.error.freedom * longer), MAX_FREEDOM)
-        return t_critical(confidence, freedom) * math.sqrt(self.error.value / longer)
+        return t_critical(min(self.error.freedom, MAX_FREEDOM)) * math.sqrt(self.error.value)
 
-    def p_value(self) -> float:
-        """Two-sided, for a true mean of 0."""
-        if not self.error or not self.value:
-            return 1
-        if not self.error.value:
-            return 0
-        t = abs(self.value) / math.sqrt(self.error.value)
-        return 1 - t_within(t, min(self.error.freedom, MAX_FREEDOM))
-
-    def minus(self, other: "Mean") -> "Mean":
-        """Welch's method, for two means that were measured apart."""
+    def minus(self, other: "Mean", same_pool: bool = False) -> "Mean":
+        """By Welch's method, unless both errors come from one pooled variance."""
         if not self.error or not other.error:
             return Mean(self.value - other.value)
-        return Mean(self.value - other.value, welch([self.error, other.error]))
+        error = welch([self.error, other.error])
+        if same_pool:
+            error = error._replace(freedom=self.error.freedom)
+        return Mean(self.value - other.value, error)
 
     def with_error_of(self, least: float) -> "Mean":
         """For values on a grid, which may agree more closely than they are known."""
@@ -110,38 +100,35 @@ class Mean:
         return Interval(exp(self.value), exp(self.value - half), exp(self.value + half))
 
 
-def mean(values: list[float]) -> Mean:
-    if len(values) == 1:
-        return Mean(values[0])
-    trimmed = int(TRIMMED_SHARE * len(values))
-    kept = sorted(values)[trimmed:len(values) - trimmed]
-    winsorized = [min(max(value, kept[0]), kept[-1]) for value in values]
-    middle = statistics.fmean(winsorized)
-    squares = sum((value - middle) ** 2 for value in winsorized)
-    freedom = len(kept) - 1
-    return Mean(statistics.fmean(kept), Variance(squares / (len(kept) * freedom), freedom))
+def pooled_variance(groups: list[list[float]]) -> Variance | None:
+    """Of one value, where each group has a mean of its own and all have the same noise."""
+    squares, freedom = 0.0, 0
+    for group in filter(None, groups):
+        middle = statistics.fmean(group)
+        squares += sum((value - middle) ** 2 for value in group)
+        freedom += len(group) - 1
+    return Variance(squares / freedom, freedom) if freedom else None
 
 
-def log_mean(values: list[float]) -> Mean:
-    return mean([math.log(value) for value in values])
+def mean(values: list[float], pooled: Variance | None = None) -> Mean:
+    """Without a pooled variance, the error is from these values alone."""
+    variance = pooled or pooled_variance([values])
+    error = Variance(variance.value / len(values), variance.freedom) if variance else None
+    return Mean(statistics.fmean(values), error)
 
 
-def typical(values: list[float]) -> Interval:
-    """The geometric mean, or the plain one if a value is 0."""
-    if min(values) == max(values):  # a logarithm would not bring a count back exactly
+def log_mean(values: list[float], pooled: Variance | None = None) -> Mean:
+    return mean([math.log(value) for value in values], pooled)
+
+
+def typical(values: list[float], pooled: Variance | None = None) -> Interval:
+    """The geometric mean, or the plain one if a value is 0. `pooled` is of logarithms."""
+    if min(values) == max(values) and not (pooled and pooled.value):  # a count must stay exact
         return Interval(values[0], values[0], values[0]) if len(values) > 1 else Interval(values[0])
     if min(values) > 0:
-        return log_mean(values).exp()
+        return log_mean(values, pooled).exp()
     plain = mean(values)
+    if not plain.error:
+        return Interval(plain.value)
     return Interval(plain.value, max(plain.value - plain.half_width(), 0),
                     plain.value + plain.half_width())
-
-
-def around(whole: float, parts: list[float]) -> Interval:
-    """For a figure of all the data, such as a percentile, from that of each part (sectioning)."""
-    if len(parts) == 1 or min(whole, *parts) <= 0:
-        return Interval(whole)
-    squares = sum(math.log(part / whole) ** 2 for part in parts)
-    freedom = len(parts) - 1
-    half = Mean(0, Variance(squares / (len(parts) * freedom), freedom)).half_width()
-    return Interval(whole, whole / exp(half), whole * exp(half))

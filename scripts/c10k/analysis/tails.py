@@ -36,7 +36,7 @@ def net_p99_us(cell: Cell) -> Range | None:
         return None
     latencies = Latencies(trials, net=True)
     margin = NORMAL_95 * math.sqrt(PERCENT * (100 - PERCENT) / latencies.total)
-    return Range(*(latencies.at(min(percent, 100)).value
+    return Range(*(latencies.us_at(percent)
                    for percent in (PERCENT - margin, PERCENT, PERCENT + margin)))
 
 

@@ -1,42 +1,69 @@
-"""The four verdicts, and the rule that gives them. docs/method.md states it."""
+"""A finding, and its verdict: where its interval lies against the tolerance."""
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ..data.measures import Measure
 from ..data.record import Method
-from . import stats
-from .cells import MAX_SPREAD
+from .ratios import Evidence
+from .results import Series
 
 Verdict = Literal["lower", "higher", "same", "unresolved"]
-Obstacle = Literal["one_repeat", "too_noisy", "disturbed", "only_a_floor", "not_warm", "drift"]
+Obstacle = Literal["one_repeat", "only_a_floor", "disturbed", "drift"]
 
-FALSE_VERDICT_RATE = 0.05  # of experiments among equal servers
-HOLM_RATE = 0.04  # which leaves some for noise that is not normal, and for stopping early
-LONGER = [1.5, 2, 3, 5, 10, 20, 50, 100]
+TAIL_TOLERANCE = 1.0  # a few requests set a tail, and those of equal servers differ by this much
+ROUTE_TOLERANCE = 0.25  # for the p50 of one route, of which a run may have dozens
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True)
+class Tolerances:
+    plain: float
+    tail: float = TAIL_TOLERANCE
+
+    def of(self, measure: Measure) -> float:
+        if measure.tail:
+            return max(self.plain, self.tail)
+        if measure.request:
+            return max(self.plain, min(self.tail, ROUTE_TOLERANCE))
+        return self.plain
+
+
+def verdict_of(low: float, high: float, tolerance: float) -> Verdict:
+    if low > 1 + tolerance:
+        return "higher"
+    if high < 1 / (1 + tolerance):
+        return "lower"
+    if low >= 1 / (1 + tolerance) and high <= 1 + tolerance:
+        return "same"
+    return "unresolved"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Finding:
     """An entry of findings.json: one model's figure, as a ratio to the baseline's."""
     experiment: str
     measure: Measure
     x: float | None  # None if it covers all the points
     model: str
+    label: str
     baseline: str
-    ratio: float = 1
-    low: float | None = None
-    high: float | None = None
-    verdict: Verdict = "unresolved"
-    label: str = ""
-    method: Method = "unbroken"
-    value: float | None = None  # the model's own figure
-    sets: int = 0  # that the ratio rests on
-    disturbed: bool = False  # some of those were
-    twin: bool = False  # the baseline against itself, which shows the noise
-    obstacle: Obstacle | None = None  # why it has no interval
-    longer: float | None = None  # a run this many times as long would probably settle it
+    value: float
+    baseline_value: float
+    ratio: float
+    low: float | None
+    high: float | None
+    tolerance: float
+    method: Method
+    sets: int
+    disturbed: bool  # some of those were
+    obstacle: Obstacle | None  # why it has no verdict, wherever its interval lies
     drift: float = 1  # between two runs: the machine's share, which was taken out of the ratio
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.obstacle or self.low is None or self.high is None:
+            return "unresolved"
+        return verdict_of(self.low, self.high, self.tolerance)
 
     @property
     def differs(self) -> bool:
@@ -55,77 +82,13 @@ class Finding:
         """0.03 for an interval of about ±3%."""
         return self.high / self.ratio - 1 if self.high else math.inf
 
-    def withhold(self, obstacle: Obstacle) -> None:
-        self.obstacle, self.verdict = obstacle, "unresolved"
-        self.low = self.high = self.longer = None
 
-
-class Comparison(NamedTuple):
-    """A finding that is yet to be judged, and its evidence."""
-    finding: Finding
-    log_ratio: stats.Mean
-    leads: bool = False  # it answers the experiment's main question
-
-
-def verdict_of(low: float, high: float, tolerance: float) -> Verdict:
-    if low > 1 + tolerance:
-        return "higher"
-    if high < 1 / (1 + tolerance):
-        return "lower"
-    if low >= 1 / (1 + tolerance) and high <= 1 + tolerance:
-        return "same"
-    return "unresolved"
-
-
-def holm_level(p_values: list[float], error_rate: float) -> float:
-    """Holm's method: a p-value that is at most this is more than chance would give among them."""
-    for passed, p_value in enumerate(sorted(p_values)):
-        level = error_rate / (len(p_values) - passed)
-        if p_value > level:
-            return level
-    return error_rate
-
-
-def longer_to_settle(log_ratio: stats.Mean, level: float, tolerance: float) -> float | None:
-    """If the ratio stays where it is. None if that is too close to the tolerance."""
-    gap, margin = abs(log_ratio.value), math.log1p(tolerance)
-    for times in LONGER:
-        beyond_chance = log_ratio.half_width(1 - level, times) < gap
-        if log_ratio.half_width(longer=times) < abs(gap - margin) and (
-                gap < margin or beyond_chance):
-            return times
-    return None
-
-
-def give_verdict(comparison: Comparison, level: float, tolerance: float) -> None:
-    finding, log_ratio = comparison.finding, comparison.log_ratio
-    interval = log_ratio.exp()
-    finding.ratio = interval.value
-    if finding.obstacle or interval.low is None or interval.high is None:
-        finding.withhold(finding.obstacle or "one_repeat")
-        return
-    finding.low, finding.high = interval.low, interval.high
-    finding.verdict = verdict_of(interval.low, interval.high, tolerance)
-    if finding.differs and log_ratio.p_value() > level:
-        finding.verdict = "unresolved"
-    if finding.verdict != "unresolved":
-        return
-    if interval.high > MAX_SPREAD * interval.value:
-        finding.withhold("too_noisy")
-    finding.longer = longer_to_settle(log_ratio, level, tolerance)
-
-
-def judge(comparisons: list[Comparison], tolerance: float) -> list[Finding]:
-    """The findings that lead share half of the rate of false verdicts, and the rest the other half.
-
-    Twins claim nothing, and so they take no share.
-    """
-    p_values: dict[bool, list[float]] = {}
-    for each in comparisons:
-        if each.log_ratio.error and not each.finding.twin:
-            p_values.setdefault(each.leads, []).append(each.log_ratio.p_value())
-    levels = {leads: holm_level(family, HOLM_RATE / len(p_values))
-              for leads, family in p_values.items()}
-    for each in comparisons:
-        give_verdict(each, levels.get(each.leads, HOLM_RATE), tolerance)
-    return [each.finding for each in comparisons]
+def finding_of(experiment: str, series: Series, baseline: Series, measure: Measure,
+               x: float | None, evidence: Evidence, tolerances: Tolerances) -> Finding:
+    ratio = evidence.log_ratio.exp()
+    return Finding(experiment=experiment, measure=measure, x=x, model=series.model,
+                   label=series.label, baseline=baseline.model, value=evidence.value,
+                   baseline_value=evidence.baseline_value, ratio=ratio.value, low=ratio.low,
+                   high=ratio.high, tolerance=tolerances.of(measure), method=evidence.method,
+                   sets=evidence.sets, disturbed=evidence.disturbed,
+                   obstacle=None if ratio.high else "one_repeat")

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from .. import layout
-from ..analysis import comparison, gate, results
+from ..analysis import comparison, conclusions, gate, results
 from ..config import classics, experiment_file, ini, options, servers
 from ..data import folder
 from ..data.server import Server
@@ -39,9 +39,10 @@ def say_where(path: Path) -> None:
         terminal.unbroken(f"Report: {path / 'report.html'}")
 
 
-def show_and_draw(path: Path, verbose: bool = False) -> results.Run:
+def show_and_draw(path: Path, verbose: bool = False) -> conclusions.Conclusions:
     run = results.load(path)
-    chapters = run_report.chapters(run)
+    concluded = conclusions.of(run)
+    chapters = run_report.chapters(concluded)
     for index, chapter in enumerate(chapters):
         if index:
             terminal.say()
@@ -53,13 +54,13 @@ def show_and_draw(path: Path, verbose: bool = False) -> results.Run:
         terminal.say(warning, "bold red")
     if run.torn:
         terminal.note("The last line of trials.jsonl is half written, and was left out.")
-    run_report.write(run, chapters)
+    run_report.write(concluded, chapters)
     say_where(path)
     if verbose or run.environment.lesson:
         terminal.unbroken(f"Figures: {path / 'plots'}")
     if verbose:
         terminal.unbroken(f"Data: {path / 'summary.csv'}, findings.json and trials.jsonl")
-    return run
+    return concluded
 
 
 def comes_with_c10k(server: Server) -> bool:

@@ -42,6 +42,6 @@ def show(chosen: list[Experiment], executor: Executor) -> None:
             count += 1
     total = f"{count} trials"
     if any(experiment.budget_s for experiment in chosen):
-        total += ", and more wherever a ratio is not yet precise"
+        total += ", and more while a ratio is not yet precise"
     expected_s = sum(stop_rules.expected_s(results.make_outcome(each, [])) for each in chosen)
     terminal.say(f"{total}, about {expected_s:.0f} s. Nothing was run.")

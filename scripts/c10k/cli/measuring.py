@@ -63,7 +63,7 @@ def measure(arguments: Namespace, chosen: list[Experiment], published: list[Clas
         return 0
     with session.opened(request, executor, Progress()) as opened:
         loop.run(opened)
-        return exit_status(show_and_draw(opened.path, arguments.verbose))
+        return exit_status(show_and_draw(opened.path, arguments.verbose).run)
 
 
 def run(arguments: Namespace) -> int:
@@ -107,7 +107,7 @@ def lesson(arguments: Namespace) -> int:
         teaching.introduce(content)
         teaching.try_first(content, chosen[0].servers[0], opened.path)
         loop.run(opened)
-        shown = show_and_draw(opened.path)
+        shown = show_and_draw(opened.path).run
     cells = [cell for outcome in shown.outcomes for cell in outcome.cells]
     problem = ""
     if any(cell.status == "unsupported" for cell in cells):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from .. import layout
-from ..analysis.gate import TAIL_TOLERANCE
+from ..analysis.verdicts import TAIL_TOLERANCE
 from ..config import experiment_file, options
 from ..data.options import Row
 from ..errors import UsageError
@@ -197,7 +197,7 @@ def make_parser() -> Parser:
     add = compare.add_argument
     add("a", type=Path, metavar="A", help="the folder of the earlier run")
     add("b", type=Path, metavar="B", help="the folder of the later run")
-    add("--fail-on-regression", "--strict", action="store_true",
+    add("--fail-on-regression", action="store_true",
         help="exit 1 if B is worse or lacks a server, and 3 if that cannot be told")
     add_tail_tolerance(compare)
     add("--raw", action="store_true", help="leave in the machine's drift between the runs")

@@ -2,8 +2,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from ..analysis import gate
-from ..analysis.results import Run
+from ..analysis.conclusions import Conclusions
 from ..config import experiment_file, ini, servers
 from ..data import concealment
 from ..data.experiments import LoadExperiment
@@ -39,15 +38,15 @@ def experiment_of(name: str, arguments: Namespace) -> LoadExperiment:
     return experiment
 
 
-def answer(request: session.Request, arguments: Namespace) -> Run:
+def answer(request: session.Request, arguments: Namespace) -> Conclusions:
     with session.opened(request, Executor(), Progress()) as opened:
         loop.run(opened)
         if arguments.why:
             profile.run(opened)
-        run = show_and_draw(opened.path, arguments.verbose)
+        concluded = show_and_draw(opened.path, arguments.verbose)
     if (opened.path / "stacks").exists():
         terminal.unbroken(f"Stacks, for a flame graph tool: {opened.path / 'stacks'}")
-    return run
+    return concluded
 
 
 def versus_experiment(arguments: Namespace) -> LoadExperiment:
@@ -72,9 +71,8 @@ def versus_command(arguments: Namespace) -> int:
                               resumable=False, fits_windows=True)
     if arguments.fail_on_regression:
         request.gate_tail_tolerance = tail_tolerance
-    run = answer(request, arguments)
-    checked = gate.within_run(run)
-    return checked.exit_status if checked else exit_status(run)
+    concluded = answer(request, arguments)
+    return concluded.gate.exit_status if concluded.gate else exit_status(concluded.run)
 
 
 def capacity_command(arguments: Namespace) -> int:
@@ -82,4 +80,4 @@ def capacity_command(arguments: Namespace) -> int:
         raise UsageError("capacity needs a bound, such as --p99 10ms.")
     request = session.Request([experiment_of("capacity", arguments)], arguments.argv,
                               arguments.out, arguments.resume)
-    return exit_status(answer(request, arguments))
+    return exit_status(answer(request, arguments).run)

@@ -238,6 +238,9 @@ def with_load(section: ini.Section, common: dict[str, Any], folder: Path) -> Loa
         experiment = as_search(section, values)
     else:
         experiment = LoadExperiment(**values)
+        duration = section["duration"]  # a file's was chosen for the file's own rate
+        experiment.sizes_window = duration.by_default or (
+            section["rate"].on_command_line and not duration.on_command_line)
         some_idle = section.word("active") != "all"
         experiment.sizes_active = some_idle and section["active"].by_default
         experiment.sizes_connections = experiment.sizes_active and section["connections"].by_default

@@ -24,7 +24,7 @@ COMMAND_DEFAULTS = {
     "capacity": {"title": "What is the highest rate that holds?", "rate": "search",
                  "duration": "1.5s", "warmup": "auto, 200ms", "timeout": "1s",
                  "repeats": "4", "figures": "net_p99_us, p99_us, p50_us, cpu_us_per_request"}}
-QUICK_DEFAULTS = {"repeats": "1", "budget": ""}
+QUICK_DEFAULTS = {"repeats": "2", "budget": ""}
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """What to measure: a type for each kind of experiment. docs/experiments.md describes the keys."""
 import dataclasses
+import math
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from .traffic import Traffic
 from .typed import optional
 
 MAX_REPEATS = 100
+ENOUGH_REQUESTS, MAX_GROWN_WINDOW_S = 150, 30  # in one trial
 METHODS: list[Method] = ["paired", "unbroken"]
 
 
@@ -53,13 +55,14 @@ class Experiment:
     sweep: Sweep
     points: list[Point]
     duration_s: Annotated[float, Option(
-        quantities.seconds, "T", "each trial's window, such as 500ms or 2s", default="1s",
+        quantities.seconds, "T", "each trial's window, such as 500ms or 2s; without it, long "
+        f"enough for {ENOUGH_REQUESTS} requests", default="1s",
         commands=("run", "capacity"))] = optional(0)
     repeats: Annotated[int, Option(
         quantities.counter(1, MAX_REPEATS), "N", "trials for each point, or searches for each "
         "server", default="3", commands=("run", "capacity"), replaces=("budget",))] = optional(0)
     budget_s: Annotated[float, Option(
-        quantities.seconds_or_zero, "T", "go on until then, wherever a ratio is not yet precise",
+        quantities.seconds_or_zero, "T", "add sets until then, while a ratio is not yet precise",
         commands=("run", "versus"))] = optional(0)
     precision: Annotated[float, Option(
         quantities.share, "P%", "how well CPU and p50 must be known to stop early; default: a "
@@ -99,6 +102,11 @@ class Experiment:
         return [MEASURES[name] for name in self.figures if name in MEASURES] or [measures.P50]
 
     @property
+    def sweeps_sizes(self) -> bool:
+        """A server's noise is then pooled over the points. Another sweep can change it manyfold."""
+        return self.sweep == "connections" and len(self.points) > 1
+
+    @property
     def capacity_bound_s(self) -> float:
         """The p99 under which it finds each server's highest rate; 0 if it does not."""
         return 0
@@ -112,6 +120,9 @@ class Experiment:
     def descriptors_each(self) -> int:
         """That one process opens for a connection."""
         return 1
+
+    def window_s(self, point: Point) -> float:
+        return self.duration_s
 
     def point_at(self, x: float) -> Point | None:
         return next((point for point in self.points if point.value(self.sweep) == x), None)
@@ -166,6 +177,12 @@ class LoadExperiment(Experiment, Traffic):
     def timed_per_s(self, point: Point) -> float:
         """How many latencies a second of its window gives; 0 in a closed loop."""
         return point.rate
+
+    def window_s(self, point: Point) -> float:
+        if not self.sizes_window or not point.rate:
+            return self.duration_s
+        enough_s = math.ceil(100 * ENOUGH_REQUESTS / self.timed_per_s(point)) / 100
+        return max(self.duration_s, min(enough_s, MAX_GROWN_WINDOW_S))
 
     def scaled_to(self, capacity_per_s: float) -> "LoadExperiment":
         rates = [float(f"{point.rate * capacity_per_s / 100:.3g}") for point in self.points]

@@ -11,10 +11,9 @@ from pathlib import Path
 
 from ..errors import OutputError, UsageError
 from ..text import slug
-from . import concealment, sets, typed
+from . import concealment, typed
 from .environment import Environment
-from .record import SCHEMA
-from .sets import Line
+from .record import SCHEMA, Record
 
 MAX_MIB = {"environment.json": 16, "trials.jsonl": 256}
 
@@ -85,10 +84,10 @@ def write_environment(path: Path, environment: Environment) -> None:
     replace(path / "environment.json", text.encode())
 
 
-def append(path: Path, lines: list[Line]) -> None:
+def append(path: Path, records: list[Record]) -> None:
     """All of them or, if the disk fills, none."""
-    unwritten = "".join(json.dumps(sets.dump_line(line), separators=(",", ":")) + "\n"
-                        for line in lines).encode()
+    unwritten = "".join(json.dumps(typed.dump(record), separators=(",", ":")) + "\n"
+                        for record in records).encode()
     with writing(path / "trials.jsonl"), open(path / "trials.jsonl", "ab", buffering=0) as file:
         size = file.tell()
         try:
@@ -120,23 +119,30 @@ def read_environment(path: Path) -> Environment:
         raise UsageError(f"{file} is damaged: {error}. Restore it from a copy.") from None
 
 
-def read_trials(path: Path) -> tuple[list[Line], bytes]:
+def read_record(line: bytes) -> Record:
+    record = typed.load(Record, json.loads(line))
+    if record.schema > SCHEMA:
+        raise ValueError("its schema is that of a newer c10k")
+    return record
+
+
+def read_trials(path: Path) -> tuple[list[Record], bytes]:
     """The whole lines, and the half-written last one if there is one."""
     file = path / "trials.jsonl"
     content = content_of(file).rstrip() if file.is_file() else b""
-    stream, lines = io.BytesIO(content), []
+    stream, records = io.BytesIO(content), []
     for number, text in enumerate(stream, 1):
         if not text.strip():
             continue
         try:
-            lines.append(sets.load_line(json.loads(text)))
+            records.append(read_record(text))
         except (ValueError, RecursionError) as error:
             is_last = stream.tell() == len(content)
             if is_last and isinstance(error, (json.JSONDecodeError, UnicodeError)):
-                return lines, text
+                return records, text
             raise UsageError(f"{file}, line {number}: {error}. Restore the file from a copy, or "
                              "delete the line.") from None
-    return lines, b""
+    return records, b""
 
 
 def repair_last_line(path: Path) -> None:

@@ -6,24 +6,6 @@ from typing import Any, Literal
 
 from ..text import printable
 from .record import BenchRecord, DemoRecord, LoadRecord, Record, Status
-from .typed import Histogram
-
-PAGE_BYTES = 4096
-MIDDLE, MAX_OFF_MEDIAN = (0.3, 0.7), 1.5
-
-
-def around_the_median(histogram: Histogram, median_us: float) -> float:
-    """The geometric mean of the middle latencies. A machine has fast and slow spells, and a plain
-    median jumps between the two. One that is far from it is of another kind, and counts as less."""
-    total = sum(count for _, count in histogram)
-    first, last = (share * total for share in MIDDLE)
-    seen, log_sum = 0, 0.0
-    for value_ns, count in histogram:
-        in_middle = max(min(seen + count, last) - max(seen, first), 0)
-        off = min(max(value_ns / 1000 / median_us, 1 / MAX_OFF_MEDIAN), MAX_OFF_MEDIAN)
-        log_sum += in_middle * math.log(off)
-        seen += count
-    return median_us * math.exp(log_sum / (last - first))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +18,16 @@ class Measure:
     _: KW_ONLY
     kind: type[Record] = LoadRecord
     better: Literal["lower", "higher", "neither"] = "lower"
-    percentile: float = 0  # of the latency, so that histograms can be merged for it
-    smoothed: bool = False  # in a ratio, by around_the_median
+    percentile: float = 0  # of the latency
     net: bool = False  # of the machine's pauses
     tail: bool = False  # a few requests set it, so that a short run knows it only roughly
     steady: bool = False  # every set knows it well, so that a run can wait for it to be precise
     shows_tails: bool = False  # whoever asks for it is told about the tail too
     stand_in: "Measure | None" = None  # says the same, and says it better
+    part: "Measure | None" = None  # is shown where the whole could not be measured
     in_push: "Measure | None" = None  # takes its place when messages are pushed
     push_noun: str = ""
     result_at: Status = "ok"  # a trial with this status gives it too
-    least_total: float = 0  # over all connections; less is too coarse for a ratio
     most: float = math.inf  # that it can be
     is_count: bool = False  # zero is a value like any other, and the experiment names it
     is_a_copy: bool = False  # of a figure that is judged under its own request's name
@@ -79,14 +60,12 @@ class Measure:
             value = getattr(value, name)
         return None if value is None else float(value)
 
-    def in_ratio(self, record: Record) -> float | None:
-        """Its value, if that can be part of a ratio."""
-        value = self.of(record)
-        if not value or value * record.connections.asked < self.least_total:
-            return None
-        if self.smoothed and isinstance(record, LoadRecord) and record.histogram_ns:
-            return around_the_median(record.histogram_ns, value)
-        return value
+    def is_lower_bound(self, record: Record) -> bool:
+        """Whether it is a percentile that lands among requests that got no reply."""
+        if not self.percentile or not isinstance(record, LoadRecord):
+            return False
+        flags = record.parts[self.request].latency_flags if self.request else record.latency_flags
+        return self.field.removeprefix("latency_us.") in flags.lower_bound
 
 
 CPU_PER_DELIVERY = Measure(
@@ -107,12 +86,12 @@ CPU_SHARE = Measure(
     "How much of a core does the server use?", stand_in=CPU_PER_REQUEST)
 P50 = Measure(
     "p50_us", "latency_us.p50", "p50 latency", "us", "How long does the median request wait?",
-    percentile=50, smoothed=True, steady=True, shows_tails=True)
+    percentile=50, steady=True, shows_tails=True)
 P90 = Measure(
     "p90_us", "latency_us.p90", "p90 latency", "us",
     "How long do the slowest 10% of requests wait?", percentile=90)
 NET_P99 = Measure(
-    "net_p99_us", "net_latency.p99_us", "net p99 latency", "us",
+    "net_p99_us", "net_latency.p99_us", "net p99", "us",
     "What is p99 without the machine's pauses?", percentile=99, net=True, tail=True,
     in_push=LAST_DELIVERY)
 P99 = Measure(
@@ -133,12 +112,21 @@ REPLY_RATE = Measure(
     better="higher", result_at="overloaded", push_noun="message rate")
 MEMORY = Measure(
     "rss_bytes", "server.rss_bytes", "resident memory", "bytes",
-    "How much memory does the server hold?")
-MEMORY_PER_CONNECTION = Measure(
+    "How much memory do the server's processes hold?")
+PROCESS_PER_CONNECTION = Measure(
     "rss_bytes_per_connection", "server.rss_bytes_per_connection",
-    "resident memory per connection", "bytes",
-    "How much of the server's memory does a connection take?", least_total=20 * PAGE_BYTES,
-    push_noun="resident memory per subscriber")
+    "process memory per connection", "bytes",
+    "How much does a connection take in the server's process alone?",
+    push_noun="process memory per subscriber")
+KERNEL_PER_CONNECTION = Measure(
+    "kernel_bytes_per_connection", "server.kernel_bytes_per_connection",
+    "kernel memory per connection", "bytes",
+    "How much does a connection take in the server's kernel?",
+    push_noun="kernel memory per subscriber")
+MEMORY_PER_CONNECTION = Measure(
+    "memory_bytes_per_connection", "server.memory_bytes_per_connection", "memory per connection",
+    "bytes", "How much memory does a connection take, with the kernel's?",
+    part=PROCESS_PER_CONNECTION, push_noun="memory per subscriber")
 KERNEL_MEMORY = Measure(
     "kernel_bytes", "server.kernel_bytes", "kernel memory, both ends", "bytes",
     "How much memory does the kernel add?")
@@ -155,7 +143,8 @@ MEASURES = {measure.name: measure for measure in [
     CPU_SHARE, CPU_PER_REQUEST, P50, P90, P99, P99_9,
     Measure("max_us", "latency_us.max", "worst latency", "us",
             "How long does the unluckiest request wait?", tail=True),
-    NET_P99, SET_ASIDE, COMMONEST_P99, REPLY_RATE, MEMORY_PER_CONNECTION, MEMORY,
+    NET_P99, SET_ASIDE, COMMONEST_P99, REPLY_RATE, MEMORY_PER_CONNECTION, PROCESS_PER_CONNECTION,
+    KERNEL_PER_CONNECTION, MEMORY,
     Measure("virtual_bytes", "server.virtual_bytes", "virtual memory", "bytes",
             "How much address space is reserved?"),
     KERNEL_MEMORY, EVENTS_PER_WAKEUP,
@@ -184,7 +173,6 @@ JUDGED = MEASURES | {CAPACITY.name: CAPACITY}
 
 @cache
 def for_request(measure: Measure, request: str) -> Measure:
-    """A latency of one kind of request. It has no histogram of its own."""
+    """A latency of one kind of request."""
     return replace(measure, request=request, noun=f"{measure.noun} of {printable(request)}",
-                   percentile=0, smoothed=False, steady=False, shows_tails=False,
-                   stand_in=None)
+                   steady=False, shows_tails=False, stand_in=None)

@@ -210,6 +210,8 @@ class ServerUsage:
     page_table_bytes: int | None = None
     kernel_bytes: int | None = None
     rss_bytes_per_connection: float | None = None
+    kernel_bytes_per_connection: float | None = None
+    memory_bytes_per_connection: float | None = None
     data_bytes_over_time: list[int] = field(default_factory=list)
     connections: int | None = None
     context_switches: int | None = None
@@ -253,7 +255,10 @@ class Record:
     x: float = 0
     repeat: int = 0
     attempt: int = 1
-    repeated: bool = False  # a later attempt replaces this one
+    repeated: bool = False  # a later line replaces this one
+    paired_set: int | None = optional()  # the same for servers that took turns with each other
+    # Only in folders of 0.2.0 and before: a trial of the baseline that was made for this one alone.
+    control: "Record | None" = optional()
 
     schema: int = SCHEMA
     version: str | None = optional()
@@ -335,13 +340,6 @@ class LoadRecord(Record):
         single = [kind for kind in self.by_request if kind.routes == 1]
         return max(single, key=lambda kind: kind.weight) if single else None
 
-    @property
-    def untimed(self) -> int:
-        """The requests, or with push the deliveries, that are missing from its latencies."""
-        if self.deliveries:
-            return self.deliveries.expected - self.deliveries.received
-        return self.requests.unanswered
-
 
 @dataclass(kw_only=True)
 class BenchRecord(Record):
@@ -374,6 +372,11 @@ def kind_of(fields: dict[str, Any]) -> type[Record]:
 
 
 typed.has_kinds(Record, kind_of)
+
+
+def that_count(records: list[Record]) -> list[Record]:
+    """Of one experiment. The last line for a trial replaces any earlier one."""
+    return list({(each.model, each.x, each.repeat): each for each in records}.values())
 
 
 def unmeasured(status: Status, reason: str | None, connections: int) -> LoadRecord:

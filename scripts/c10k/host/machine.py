@@ -1,10 +1,12 @@
 """The machine: its description, which CPUs a trial gets, and what will disturb it."""
+import contextlib
 import os
 import platform
 import re
 import resource
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
@@ -182,6 +184,17 @@ def cpu_ticks(cpus: Cpus) -> list[int]:
     return [busy, stolen, total]
 
 
+def ticks_by_process() -> Counter[tuple[str, str]]:
+    """The CPU time so far, by process id and name."""
+    found: Counter[tuple[str, str]] = Counter()
+    for path in ROOT.glob("proc/[0-9]*/stat"):
+        with contextlib.suppress(OSError):  # it has exited
+            start, _, rest = path.read_text(errors="replace").rpartition(")")
+            pid, _, name = start.partition(" (")
+            found[pid, name] = sum(map(int, rest.split()[11:13]))  # utime and stime
+    return found
+
+
 @dataclass
 class NoiseSource:
     kind: Literal["shared_core", "governor", "quota", "other_load", "hypervisor"]
@@ -212,13 +225,15 @@ def noise() -> list[NoiseSource]:
             f"There is a CPU quota of {facts.cpu_quota:g}, so a trial that needs more gets no "
             "figure. Raise it to 2, as with a container's --cpus 2."))
 
-    before = cpu_ticks(cpus)
+    processes, before = ticks_by_process(), cpu_ticks(cpus)
     time.sleep(0.3)
     busy, stolen, total = (now - then for now, then in zip(cpu_ticks(cpus), before))
     if busy > 0.1 * total:
+        busiest = (ticks_by_process() - processes).most_common(1)
+        whose = "".join(f", chiefly {name} (process {pid})" for (pid, name), _ in busiest)
         found.append(NoiseSource(
             "other_load",
-            f"Other programs are using {busy / total:.0%} of the trial's CPUs. Stop them."))
+            f"Other programs are using {busy / total:.0%} of the trial's CPUs{whose}. Stop them."))
     if 100 * stolen > NOTABLE_STEAL_PERCENT * total:
         found.append(NoiseSource(
             "hypervisor",

@@ -30,10 +30,8 @@ def words(series: Series, found: Capacity) -> str:
         return f"fails above {rate(found.value)}/s"
     if found.floor:
         return f"at least {rate(found.value)}/s"
-    if found.disturbed:
-        return f"about {rate(found.value)}/s or more"
-    interval = " to ".join(map(rate, found.interval)) if found.interval else "no interval"
-    return f"{rate(found.value)}/s ({interval})"
+    interval = " to ".join(map(rate, found.interval)) if found.interval else "one search"
+    return f"{rate(found.value)}/s{'*' if found.disturbed else ''} ({interval})"
 
 
 def bound(outcome: Outcome) -> str:
@@ -50,7 +48,7 @@ def answer(outcome: Outcome) -> str:
 def searches(outcome: Outcome) -> Table:
     """They differ, so a rate near the capacity can hold in one and miss the bound in another."""
     rows = [[series.label, str(repeat), f"{rate(each.rate_per_s)}/s" if each.rate_per_s else "none",
-             "yes" if each.rate_per_s in found.rates else "no"]
+             "yes" if repeat in found.rates else "no"]
             for series, found in capacities(outcome)
             for repeat, each in sorted(found.crossings.items())]
     return Table("What each search found. The capacity is their geometric mean, so a trial at that "
@@ -70,5 +68,5 @@ def exhibit(run: Run, outcome: Outcome) -> Bars:
     title = f"What rate does each server hold with p99 under {bound(outcome)}?"
     return Bars(f"{slug(outcome.name)}-{CAPACITY.name}", title,
                 [*captions.setting(run, outcome), f"Whiskers are {stats.CONFIDENCE:.0%} intervals "
-                 "over the repeats. p99 is net of the machine's pauses, where they were seen."],
+                 "over the searches. The bound is on the net p99."],
                 bars, "requests/s", "")

@@ -9,7 +9,6 @@ from ..analysis import completeness, work
 from ..analysis.cells import Cell
 from ..analysis.results import Outcome, Run, Series
 from ..data import typed
-from ..data.measures import NET_P99, P99
 from ..data.record import NOTABLE_STEAL_PERCENT, STATUSES, Status, TurnsProblem
 from ..text import listing, printable, show
 from ..values import secrets
@@ -18,7 +17,6 @@ from . import conditions, labels, wording
 PROBLEMS: dict[TurnsProblem, str] = {
     "never_idle": "it never sleeps", "cpu_outside": "it works between its turns",
     "slow_drain": "its queue is slow to empty"}
-NOTABLE_PAUSES = 1.1  # p99 as measured, over the net one
 STATUS_WORDS: dict[Status, str] = {
     "failed": "Failed", "limit": "Too many connections", "overloaded": "Overloaded",
     "generator_limited": "The load generator fell behind", "unsupported": "Unsupported"}
@@ -86,7 +84,7 @@ def warm_ups(outcome: Outcome) -> list[str]:
     for each in found:
         costs = f"{show(each.cold_us, 'us')} a request at first, {show(each.warm_us, 'us')} at last"
         if not each.settled:
-            state = f"had not settled after {each.after_s:g} s, so its timings are not judged"
+            state = f"had not settled after {each.after_s:g} s"
         elif each.after_s:
             state = f"was warm after {each.after_s:g} s"
         else:
@@ -96,27 +94,14 @@ def warm_ups(outcome: Outcome) -> list[str]:
 
 
 def unbroken(outcome: Outcome) -> list[str]:
-    """Which points did not take turns, if others did or were meant to."""
-    if not any(trial.turns or trial.unbroken_because
-               for cell in outcome.cells for trial in cell.loads):
+    """Which servers kept their sets from taking turns."""
+    found = dict.fromkeys(f"{series.label} ({PROBLEMS[trial.unbroken_because]})"
+                          for series in outcome.series for cell in series.cells
+                          for trial in cell.loads if trial.unbroken_because)
+    if not found:
         return []
-    found = defaultdict(list)
-    for series in outcome.series:
-        for cell in series.cells:
-            for problem in {trial.unbroken_because for trial in cell.loads
-                            if not trial.turns and trial.requests.scheduled
-                            and not trial.long_lived}:
-                found[series.label, problem].append(labels.tick(outcome, cell.x))
-    clauses = []
-    for (clause, problem), xs in found.items():
-        if len(xs) < len(outcome.xs):
-            clause += f" at {listing(xs)}"
-        if problem:
-            clause += f" ({PROBLEMS[problem]})"
-        clauses.append(clause)
-    if not clauses:
-        return []
-    return [f"Measured under unbroken load, and not in turns: {'; '.join(clauses)}."]
+    return [f"Some sets were measured under unbroken load, since turns do not suit "
+            f"{listing(found)}."]
 
 
 def facts(run: Run) -> dict[str, str]:
@@ -174,17 +159,8 @@ def disturbances(outcomes: list[Outcome]) -> list[str]:
     by_hypervisor = steal_percent > max(other_percent, NOTABLE_STEAL_PERCENT)
     effect = "figures (*) may read high"
     if any(each.experiment.capacity_bound_s for each in outcomes):
-        effect = "capacities may read low"
+        effect = "capacities (*) may read low"
     elif any(each.measures[0].better == "higher" for each in outcomes):
         effect = "figures (*) may read low"
     return [f"{'The hypervisor' if by_hypervisor else 'Other load'} disturbed {len(noise)} of "
             f"{len(trials):,} trials, so some {effect}."]
-
-
-def net_of_pauses(outcome: Outcome) -> list[str]:
-    """An answer's p99 is the net one, which must be said where that makes a difference."""
-    for cell in outcome.cells:
-        measured, net = cell.estimate(P99), cell.estimate(NET_P99)
-        if measured and net and measured.value > NOTABLE_PAUSES * net.value:
-            return ["p99 is judged without the requests that met a pause of the machine."]
-    return []

@@ -15,6 +15,8 @@ SPARE_COLOURS = ["EE3377", "33BBEE", "EE7733", "009988", "CC3311", "5555AA", "88
                  "882255", "117733", "663300", "AA4499"]
 SPARE_MARKERS = [4, 6, 8, 10, 12, 14, 5, 7, 9, 11, 13, 15, 2, 1, 3]
 
+BAR_ROOM = 3  # a longer bar may run off the figure, where it would flatten all the lines
+
 T = TypeVar("T")
 
 
@@ -22,7 +24,7 @@ T = TypeVar("T")
 class Dot:
     x: float
     value: float | None
-    spread: list[float]  # its bar spans these
+    interval: tuple[float, float] | None = None
     status: Status = "ok"
 
 
@@ -67,9 +69,9 @@ def line_of(series: Series, measure: Measure, panel: int = 1) -> Line:
     dots = []
     for cell in series.cells:
         if estimate := cell.estimate(measure):
-            dots.append(Dot(cell.x, estimate.value, estimate.repeats, cell.status))
+            dots.append(Dot(cell.x, estimate.value, estimate.interval, cell.status))
         else:
-            dots.append(Dot(cell.x, None, [], cell.status))
+            dots.append(Dot(cell.x, None, None, cell.status))
     return Line(series.number, series.label, *style_of(series), dots, panel)
 
 
@@ -95,11 +97,11 @@ class Chart:
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(["series", "x", "status", "mark",
-                         *(self.measure.name + suffix for suffix in ("", "_min", "_max")), "panel"])
+                         *(self.measure.name + suffix for suffix in ("", "_low", "_high")),
+                         "panel"])
         for number, line in enumerate(self.lines, 1):
             writer.writerows([number, dot.x, dot.status, STATUSES[dot.status], dot.value,
-                              min(dot.spread, default=dot.value),
-                              max(dot.spread, default=dot.value), line.panel] for dot in line.dots)
+                              *(dot.interval or (None, None)), line.panel] for dot in line.dots)
         return text.getvalue()
 
     @property
@@ -126,7 +128,10 @@ class Chart:
         values = [self.bound]
         for dot in self.dots:
             if dot.value:
-                values += [dot.value, *dot.spread] if dot.status == "ok" else [dot.value]
+                values.append(dot.value)
+            if dot.value and dot.interval and dot.status == "ok":
+                low, high = dot.interval
+                values += [max(low, dot.value / BAR_ROOM), min(high, dot.value * BAR_ROOM)]
         if "y" in self.linear:
             top = max(values)
             return [f"set yrange [{-0.05 * top:.6g}:{1.08 * top:.6g}]"], 0

@@ -19,7 +19,7 @@ def figure(run: Run, classic: Classic, parts: list[Outcome], verdict: str) -> ch
             for row in rows:
                 lines.append(chart.Line(
                     0, printable(row.label), *style.get(row.model, ("888888", 6)),
-                    [chart.Dot(float(x), float(y), []) for x, y in row.points], len(panels)))
+                    [chart.Dot(float(x), float(y)) for x, y in row.points], len(panels)))
         panels.append(f"Today: {detail}".rstrip(": "))
         lines += [chart.line_of(series, measure, len(panels)) for series in outcome.series]
     today = "Today, last panel" if len(parts) > 1 else "Today"

@@ -2,7 +2,7 @@
 import dataclasses
 import statistics
 
-from ..analysis import changes, stats
+from ..analysis import changes, findings, stats
 from ..analysis.comparison import Compared
 from ..analysis.results import Outcome, Run
 from ..analysis.verdicts import Finding
@@ -42,14 +42,12 @@ def table(title: str, found: list[Finding], columns: list[str]) -> Table:
         for model in dict.fromkeys(each.label for each in found)])
 
 
-def overview(overall: list[Finding], tolerance: float) -> Table:
-    """The p99 as measured is left to the full table."""
+def overview(overall: list[Finding]) -> Table:
+    """One that has a stand-in, such as the raw p99, is left to the full table."""
     shown = [each for each in overall if each.worse or each.measure.stand_in not in {
         other.measure for other in overall}]
-    head = list(dict.fromkeys(wording.noun(each.measure) for each in shown))
-    cells = {(each.label, wording.noun(each.measure)):
-             wording.judged(each, tolerance).replace(" (", "\n(")
-             for each in sorted(shown, key=lambda each: each.worse)}
+    head = list(dict.fromkeys(each.measure.noun for each in shown))
+    cells = {(each.label, each.measure.noun): wording.change(each, "\n") for each in shown}
     return Table("B against A, over all the points", ["", *head], [
         [label, *(cells.get((label, noun), "-") for noun in head)]
         for label in dict.fromkeys(each.label for each in shown)])
@@ -74,19 +72,21 @@ def chapter(runs: tuple[Run, Run], compared: Compared) -> Chapter:
     a, b, found = compared.a, compared.b, compared.found
     better = [each for each in found if each.verdict == each.measure.better]
     one_point = len(a.xs) == 1
-    improvements = gate.changes("Improvement", better, one_point)
+    lead = findings.lead_measure(a.experiment)
+    improvements = gate.changes("Improvement", [each for each in better if each.measure is lead],
+                                one_point)
     content = Chapter(
         a.title, gate.answer(compared.gate, one_point, has_table=False) + improvements,
         f"Ratios are B over A. A change counts only if its whole {stats.CONFIDENCE:.0%} interval "
-        f"lies beyond {wording.percent(compared.gate.tolerance)}, and if chance would not give it "
-        "among so many comparisons.", [], [],
+        f"lies beyond {wording.percent(compared.gate.tolerance)}, or for a tail "
+        f"{wording.percent(compared.gate.tail_tolerance)}.", [], [],
         runs[1].rerun(b) if b else runs[0].rerun(a),
         notes=gate.details(compared.gate, one_point, has_table=False))
     if not b:
         return content
     overall = [each for each in changes.overall(found)
                if not each.measure.request or each.differs]
-    content.overview = [overview(overall, compared.gate.tolerance)]
+    content.overview = [overview(overall)]
     content.tables = content.extras = [
         table("B over A, over all the points", overall, [each.measure.noun for each in overall])]
     for measure in b.measures:
@@ -96,7 +96,6 @@ def chapter(runs: tuple[Run, Run], compared: Compared) -> Chapter:
             [labels.tick(a, each.x or 0) for each in own])))
     content.lead = content.exhibits.pop(0)
     content.findings += notes(compared, b)
-    content.findings += captions.net_of_pauses(a) or captions.net_of_pauses(b)
     return content
 
 

@@ -8,7 +8,7 @@ from ..analysis.results import Outcome
 from ..analysis.verdicts import Finding
 from ..data.experiments import LoadExperiment
 from ..data.measures import (CAPACITY, COMMONEST_P99, CPU_PER_REQUEST, CPU_SHARE, MEMORY,
-                             MEMORY_PER_CONNECTION, Measure)
+                             MEMORY_PER_CONNECTION, PROCESS_PER_CONNECTION, Measure)
 from ..text import brief, listing, printable, show
 from . import capacity, wording
 from .tables import Table
@@ -31,12 +31,11 @@ def fit_of(outcome: Outcome, design: Design) -> str:
     return FITS[design.fit(outcome.experiment.needed_per_s)]
 
 
-def ratio_words(ratio: Finding | None, tolerance: float) -> str:
-    if not ratio:
+def ratio_words(ratio: Finding | None) -> str:
+    """One between lower bounds says nothing."""
+    if not ratio or ratio.obstacle == "only_a_floor":
         return "-"
-    if ratio.verdict == "unresolved":
-        return FITS["unresolved"]
-    return wording.judged(ratio, tolerance).replace(" (", "\n(")
+    return wording.change(ratio, "\n")
 
 
 def costs(outcome: Outcome) -> dict[Measure, str]:
@@ -45,7 +44,9 @@ def costs(outcome: Outcome) -> dict[Measure, str]:
     experiment, cpu = outcome.experiment, {CPU_PER_REQUEST: "CPU per\nrequest"}
     if isinstance(experiment, LoadExperiment) and experiment.sizes_connections:
         return cpu | {MEMORY: "resident\nmemory"}
-    return cpu | {MEMORY_PER_CONNECTION: "memory per\nconnection"}
+    if any(cell.figures(MEMORY_PER_CONNECTION) for cell in outcome.cells):
+        return cpu | {MEMORY_PER_CONNECTION: "memory per\nconnection"}
+    return cpu | {PROCESS_PER_CONNECTION: "process memory\nper connection"}
 
 
 def row(outcome: Outcome, design: Design, ratio: Finding | None) -> list[str]:
@@ -57,7 +58,7 @@ def row(outcome: Outcome, design: Design, ratio: Finding | None) -> list[str]:
         cost = design.figure(measure)
         cells.append("-" if cost is None else show(cost, measure.unit))
     if series is not outcome.baseline:
-        cells.append(ratio_words(ratio, outcome.experiment.tolerance))
+        cells.append(ratio_words(ratio))
     elif len(outcome.series) > 1:
         cells.append("the baseline")
     if outcome.experiment.needed_per_s:

@@ -1,4 +1,5 @@
 """The figures of an experiment: their lines, panels and captions."""
+from ..analysis import stats
 from ..analysis.results import Outcome, Run, Series
 from ..data.measures import Measure
 from ..data.points import SWEEPS
@@ -8,6 +9,7 @@ from .bars import Bar, Bars
 
 MAX_LINES_IN_A_PANEL = 9
 BOUND_PERCENTILE = 99
+INTERVALS = f"Whiskers are {stats.CONFIDENCE:.0%} intervals."
 
 
 def caption(run: Run, outcome: Outcome, measure: Measure) -> list[str]:
@@ -16,11 +18,12 @@ def caption(run: Run, outcome: Outcome, measure: Measure) -> list[str]:
     notes = []
     if not outcome.experiment.shares_points:
         notes.append("Each repeat tries rates of its own, so the lines are uneven.")
-    if any(len(cell.trials) > 1 for _, cell, _ in cells):
-        notes.append("Bars span the repeats.")
+    if measure.net:
+        notes.append("Requests that met a pause of the machine are left out.")
+    if any(estimate and estimate.interval for _, _, estimate in cells):
+        notes.append(INTERVALS)
     if any(estimate and estimate.rough for _, _, estimate in cells):
-        notes.append("Some points are rough: under ten samples lie above them, or a few repeats "
-                     "set them.")
+        notes.append("Some points are rough: under ten samples lie above them.")
     if any(estimate and estimate.lower_bound for _, _, estimate in cells):
         notes.append("Ringed points with unanswered requests are lower bounds.")
     if any(cell.status != "ok" and not estimate for _, cell, estimate in cells):
@@ -30,7 +33,9 @@ def caption(run: Run, outcome: Outcome, measure: Measure) -> list[str]:
     absent = dict.fromkeys(series.label for series, cell, estimate in cells
                            if cell.status == "ok" and not (estimate and estimate.value)
                            and not measure.is_count)
-    if absent:
+    if absent and measure.part:
+        notes.append("The kernel's part is measured from 1,000 connections on.")
+    elif absent:
         notes.append(f"Missing points are zero or not measurable: {listing(absent)}.")
     return [*captions.setting(run, outcome), " ".join(captions.flags(outcome) + notes)]
 
@@ -68,7 +73,7 @@ def bar_of(series: Series, measure: Measure) -> Bar:
     if cell.status != "ok":
         text += f", {cell.status}"
     return Bar(series.label, [(estimate.value, chart.style_of(series)[0])], text,
-               (min(estimate.repeats), max(estimate.repeats)))
+               estimate.interval)
 
 
 def of_measure(run: Run, outcome: Outcome, measure: Measure) -> chart.Chart | Bars:
@@ -78,7 +83,7 @@ def of_measure(run: Run, outcome: Outcome, measure: Measure) -> chart.Chart | Ba
         return drawn
     notes = captions.flags(outcome)
     if any(len(cell.trials) > 1 for cell in outcome.cells):
-        notes.append("Whiskers span the repeats.")
+        notes.append(INTERVALS)
     notes += captions.disturbances([outcome])
     return Bars(drawn.name, drawn.title, [*captions.setting(run, outcome), " ".join(notes)],
                 [bar_of(series, measure) for series in outcome.series], drawn.y_name, measure.unit)

@@ -1,4 +1,5 @@
 """The forest plot: ratios to the baseline with their intervals, drawn by plots/forest.gp."""
+import math
 from dataclasses import dataclass, field
 
 from ..analysis import stats
@@ -20,7 +21,6 @@ MAX_PANELS = 5
 class Panel:
     title: str
     found: dict[str, Finding]  # by model
-    twin: Finding | None
     absent: dict[str, str] = field(default_factory=dict)  # why a model has no finding
 
     @property
@@ -31,28 +31,21 @@ class Panel:
                 for each in near or drawn]
         return 1.04 * max([1.12, *ends])
 
+    @property
+    def tolerance(self) -> float:
+        return max((each.tolerance for each in self.found.values()), default=0)
+
     def words(self, model: str) -> str:
         if not (finding := self.found.get(model)):
             return self.absent.get(model, "no figure")
-        if finding.obstacle:
-            return "could not tell: " + finding.obstacle.replace("_", " ")
-        if finding.differs:
-            return wording.amount(finding.ratio)
-        return "the same" if finding.verdict == "same" else "could not tell"
+        return wording.amount(finding)
 
     def mark(self, model: str) -> tuple[float, float, float, int]:
         """Its ratio, the ends of its interval, and its marker."""
-        finding = self.found.get(model)
-        if not finding or not finding.low or not finding.high:
+        if not (finding := self.found.get(model)):
             return 1, 1, 1, NO_MARKER
         marker = HOLLOW if finding.verdict == "unresolved" else FILLED
-        return finding.ratio, finding.low, finding.high, marker
-
-    @property
-    def band(self) -> tuple[float, float]:
-        if not self.twin or not self.twin.low or not self.twin.high:
-            return 1, 1
-        return self.twin.low, self.twin.high
+        return finding.ratio, finding.low or finding.ratio, finding.high or finding.ratio, marker
 
 
 @dataclass
@@ -63,7 +56,6 @@ class Forest:
     rows: list[Series]
     panels: list[Panel]
     x_name: str
-    tolerance: float
 
     def own_csv(self) -> str:
         return ""
@@ -74,7 +66,7 @@ class Forest:
                            for each in panel.found.values()}) == 1
         for number, panel in enumerate(self.panels, 1):
             reach = max(each.reach for each in self.panels) if one_measure else panel.reach
-            axes.append((reach, max(each for each in TICKS if each <= reach), *panel.band))
+            axes.append((reach, max(each for each in TICKS if each <= reach), panel.tolerance))
             for row, series in enumerate(self.rows, 1):
                 ratio, low, high, marker = panel.mark(series.model)
                 ratios.append((number, row, ratio, low, high, f"0x{chart.style_of(series)[0]}",
@@ -86,24 +78,24 @@ class Forest:
                               for each in self.panels]),
             assign("ROW_NAME", names), assign("NAME_WIDTH", 0.03 + 0.009 * max(map(len, names))),
             *gnuplot.assign_columns("PANEL ROW RATIO LOW HIGH COLOUR MARKER WORDS", ratios),
-            *gnuplot.assign_columns("REACH TICK BAND_LOW BAND_HIGH", axes),
-            assign("TOLERANCE", self.tolerance), assign("XLABEL", self.x_name),
+            *gnuplot.assign_columns("REACH TICK TOLERANCE", axes),
+            assign("XLABEL", self.x_name),
             'load "forest.gp"', ""])
 
 
 def panel_of(outcome: Outcome, title: str, found: list[Finding]) -> Panel:
     x = found[0].x
-    return Panel(title, {each.model: each for each in found if not each.twin},
-                 next((each for each in found if each.twin), None),
+    return Panel(title, {each.model: each for each in found},
                  {series.model: cell.status for series in outcome.series
                   if x is not None and (cell := series.at(x)) and cell.status != "ok"})
 
 
 def by_point(outcome: Outcome, found: list[Finding], measure: Measure) -> list[Panel]:
     own = [each for each in found if each.measure == measure]
-    return [panel_of(outcome, measure.noun if x is None else labels.phrase(outcome, x),
+    overall = "over all sizes" if measure.from_trials else measure.noun
+    return [panel_of(outcome, overall if x is None else labels.phrase(outcome, x),
                      [each for each in own if each.x == x])
-            for x in sorted({each.x for each in own}, key=lambda x: x or 0)]
+            for x in sorted({each.x for each in own}, key=lambda x: math.inf if x is None else x)]
 
 
 def by_measure(outcome: Outcome, found: list[Finding]) -> list[Panel]:
@@ -117,10 +109,7 @@ def table(outcome: Outcome, panels: list[Panel], what: str) -> Table:
                              if series.model in panel.found else panel.words(series.model)
                              for panel in panels)]
             for series in outcome.series if series is not outcome.baseline]
-    if any(panel.twin for panel in panels) and outcome.experiment.shares_points:
-        rows.append([f"{outcome.baseline.label} twin",
-                     *(wording.cell(panel.twin) if panel.twin else "-" for panel in panels)])
-    return Table(f"{what}, as a ratio to {outcome.baseline.label}'s",
+    return Table(f"{what}, against {outcome.baseline.label}'s",
                  ["model", *(panel.title for panel in panels)], rows)
 
 
@@ -136,18 +125,14 @@ def exhibit(run: Run, outcome: Outcome, found: list[Finding],
     if one_point:
         shown, what = panels[:MAX_PANELS], "Each figure"
     else:
-        last = len(panels) - 1
-        shown = [panels[at] for at in sorted({0, last // 2, last})]
-        what = labels.capitalised(lead.noun)
-    tolerance = outcome.experiment.tolerance
-    legend = (f"Lines are {stats.CONFIDENCE:.0%} intervals. Dashed: the tolerance of "
-              f"{wording.percent(tolerance)}. Hollow: could not tell. Arrow: off the scale.")
-    if any(each.twin for each in shown):
-        if lead.from_trials:
-            legend += " Grey: a second copy of the baseline, which shows the noise."
+        if len(panels) > 2 and outcome.experiment.sweeps_sizes:
+            shown = [panels[0], *panels[-2:]]  # the last is of all the sizes
         else:
-            legend += " Grey: the baseline's own interval."
+            shown = [panels[at] for at in sorted({0, (len(panels) - 1) // 2, len(panels) - 1})]
+        what = labels.capitalised(lead.noun)
+    legend = (f"Lines are {stats.CONFIDENCE:.0%} intervals. Dashed: the tolerance. Hollow: the "
+              "interval lies across it. Arrow: off the scale.")
     return (Forest(f"{slug(outcome.name)}-ratios", f"Which differ from {outcome.baseline.label}?",
                    [*captions.setting(run, outcome), legend, *captions.flags(outcome)], rows, shown,
-                   f"{what}, as a ratio to {outcome.baseline.label}'s", tolerance),
+                   f"{what}, as a ratio to {outcome.baseline.label}'s"),
             table(outcome, panels, what))

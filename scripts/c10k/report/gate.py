@@ -6,6 +6,7 @@ from ..analysis import events
 from ..analysis.gate import EXIT_UNDECIDED, EXIT_WORSE, Gate, Lost
 from ..analysis.results import Outcome
 from ..analysis.verdicts import Finding
+from ..data.measures import NET_P99, P99, Measure
 from ..text import brief, show
 from . import wording
 
@@ -22,7 +23,7 @@ def place(x: float | None) -> str:
 def by_model(found: list[Finding]) -> str:
     models = defaultdict(list)
     for each in found:
-        models[wording.noun(each.measure)].append(each.label)
+        models[each.measure.noun].append(each.label)
     nouns = defaultdict(list)
     for noun, names in models.items():
         nouns[wording.some(names)].append(noun)
@@ -30,14 +31,13 @@ def by_model(found: list[Finding]) -> str:
 
 
 def changes(word: str, found: list[Finding], one_point: bool) -> list[str]:
-    """One for each model and measure: that over all points if there is one, and of the two p99s
-    the net one, as in the table."""
-    first: dict[tuple[str, str], Finding] = {}
+    """One for each model and measure: that over all points if there is one. The net p99 stands in
+    for the raw one, as in the table."""
+    first: dict[tuple[str, Measure], Finding] = {}
     for each in sorted(found, key=lambda each: (each.x is not None, not each.measure.net)):
-        first.setdefault((each.model, wording.noun(each.measure)), each)
-    return [f"{word}: {each.label}'s {wording.noun(each.measure)}"
-            f"{'' if one_point else place(each.x)} is {wording.change(each)}."
-            for each in sorted(first.values(), key=wording.worst_first)]
+        first.setdefault((each.model, NET_P99 if each.measure is P99 else each.measure), each)
+    return [f"{word}: {each.label}'s {each.measure.noun}{'' if one_point else place(each.x)}, "
+            f"{wording.change(each)}." for each in sorted(first.values(), key=wording.worst_first)]
 
 
 def loss(lost: Lost) -> str:
@@ -78,8 +78,10 @@ def doubts(gate: Gate) -> list[str]:
     found += [f"The replies of {label} to {wording.some(routes)} vary, and the baseline's were "
               "not seen to. If they may, give --varying." for label, routes in gate.varying.items()]
     if gate.undecided:
-        remedies = [wording.remedy(each) for each in gate.undecided if each.obstacle]
-        found.append(f"A regression is not ruled out in {by_model(gate.undecided)}."
+        remedies = [wording.OBSTACLES[each.obstacle] for each in gate.undecided if each.obstacle]
+        widest = max(gate.undecided, key=lambda each: each.half_width)
+        found.append(f"A regression is not ruled out in {by_model(gate.undecided)}. The least "
+                     f"certain is {widest.label}'s {widest.measure.noun}, {wording.change(widest)}."
                      + (f" To settle it, {wording.some(remedies)}." if remedies else ""))
     if tolerance := gate.tolerance_for_noise:
         found.append("Its figures vary so much that a run of this length allows --tolerance "
@@ -90,15 +92,15 @@ def doubts(gate: Gate) -> list[str]:
     found += [f"Could not tell, since only one process showed it: {wording.leak(each)}."
               for each in gate.leaking if each.result == "unresolved"]
     found += [f"Could not tell, since a few stalls are enough to cause it: over all its requests, "
-              f"the p99 of {each.label} is {show(each.own_us.value, 'us')}, against the baseline's "
-              f"{show(each.base_us.value, 'us')}." for each in gate.long_tails]
+              f"the net p99 of {each.label} is {show(each.own_us.value, 'us')}, against the "
+              f"baseline's {show(each.base_us.value, 'us')}." for each in gate.long_tails]
     if gate.other_load:
         keys = wording.some(key for own in gate.other_load.values() for key in own)
         found.append(f"Not judged, because the runs differ in {keys}: "
                      f"{wording.some(gate.other_load)}.")
     if gate.unjudged:
-        found.append("Not judged, for lack of a valid figure on both sides under the same load: "
-                     f"{wording.some(gate.unjudged)}, in whole or in part.")
+        found.append(f"Some figures of {wording.some(gate.unjudged)} could not be compared, since "
+                     "one side has no valid trial there.")
     return found
 
 
@@ -119,7 +121,7 @@ def ruled_out(gate: Gate) -> list[str]:
 def limits(gate: Gate) -> list[str]:
     """What could not have been seen."""
     found = [f"With its bursts, {each.label}'s {each.measure.noun} is known only roughly: "
-             f"{wording.reach(each)}." for each in gate.bursty]
+             f"{wording.change(each)}." for each in gate.bursty]
     if gate.too_few:
         found.append(f"Too few samples to judge, given their spread: {by_model(gate.too_few)}.")
     if gate.covered and gate.covered.requests:
@@ -133,7 +135,7 @@ def allowances(gate: Gate) -> list[str]:
             for each in gate.cleared}
     if len(most) < 2:
         return [f"To pass is to be at most {limit} worse." for limit in most.values()]
-    return [f"To pass is to be at most {most[False]} worse, or {most[True]} for p99 and for "
+    return [f"To pass is to be at most {most[False]} worse, or {most[True]} for a p99 and for "
             "one route."]
 
 

@@ -20,9 +20,9 @@ def figure(run: Run, outcome: Outcome, measure: Measure) -> Figure:
     drawn = figures.figure(run, outcome, measure)
     if len(outcome.xs) == 1 and all(isinstance(trial, LoadRecord) and trial.timeline_us
                                     for trial in outcome.trials):
-        slice_ms = 10 * outcome.experiment.duration_s
+        slice_ms = 10 * outcome.experiment.window_s(outcome.point(outcome.xs[0]))
         for line, series in zip(drawn.lines, outcome.series):
-            line.dots = [chart.Dot((index + 1) * slice_ms, float(value), [])
+            line.dots = [chart.Dot((index + 1) * slice_ms, float(value))
                          for cell in series.cells[:1]
                          for index, value in enumerate(cell.loads[0].timeline_us) if value]
         drawn.data, drawn.linear, drawn.x_name = "", "x", "when the request was due (ms)"
@@ -77,9 +77,11 @@ def reason(judged: claims.Judgement) -> str:
                   and side.value is None]:
         return printable(f"{question}? Cannot tell: {listing(dict.fromkeys(absent))} could not be "
                          "measured.")
-    has_interval = judged.ratio and judged.ratio.high
-    if not measure or judged.result == "cannot tell" and not has_interval:
-        return printable(f"{question}? Cannot tell: that needs two repeats that are ok.")
+    if not measure or not judged.ratio:
+        return printable(f"{question}? Cannot tell: that needs trials that are ok.")
+    if judged.result == "cannot tell" and judged.ratio.high is None:
+        return printable(f"{question}? Cannot tell from one repeat: "
+                         f"{quantities(judged.sides, measure)}.")
     needed = judged.bound
     if len(judged.sides) > 1:
         needed *= judged.sides[1].value or 0

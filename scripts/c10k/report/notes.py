@@ -1,49 +1,13 @@
 """What is worth knowing about an experiment beyond its answer."""
-from ..analysis import findings, idle_cost
+from ..analysis import idle_cost
 from ..analysis.cells import Cell
 from ..analysis.results import Outcome, Run
-from ..analysis.verdicts import Finding
-from ..data.experiments import LoadExperiment
-from ..data.measures import EVENTS_PER_WAKEUP
+from ..data.experiments import ENOUGH_REQUESTS, LoadExperiment
+from ..data.measures import EVENTS_PER_WAKEUP, MEMORY_PER_CONNECTION, NET_P99, P99
 from ..text import listing, printable, show
-from . import captions, labels, wording
-from .answer import LARGE_GAP, by_chance, grouped, suspects, to_settle, told
-from .side_by_side import p99_is_net
+from . import captions, labels, overview, wording
 
 MIN_BATCH = 1.5
-
-
-def growth(outcome: Outcome) -> list[str]:
-    measure = findings.lead_measure(outcome.experiment)
-    if not (found := findings.growth(outcome, measure)):
-        return []
-    text = (f"Against its own at {labels.phrase(outcome, outcome.xs[0])}, each model's "
-            f"{measure.noun} at {labels.tick(outcome, outcome.xs[-1])} "
-            f"{grouped(outcome, found)}")
-    took_turns = any(each.method == "paired" for each in outcome.sets)
-    rose_slightly = any(each.verdict == "higher" and each.ratio < LARGE_GAP for each in found)
-    if outcome.sweep == "connections" and took_turns and rose_slightly:
-        text += (f" A rise of under {LARGE_GAP}× may come from the other servers, which cool the "
-                 "caches between its turns; --method unbroken measures it alone.")
-    return [text]
-
-
-def noise_floor(outcome: Outcome, found: list[Finding]) -> list[str]:
-    lead = findings.lead_measure(outcome.experiment)
-    twins = [each for each in found if each.twin and each.measure.from_trials]
-    if not (shown := [each for each in twins if each.measure is lead and each.high]):
-        return []
-    return [f"The noise floor: a second copy of {outcome.baseline.label} has "
-            f"{wording.ratio(shown[-1])} its {lead.noun}."]
-
-
-def unequal_twins(found: list[Finding]) -> list[str]:
-    wrong = [wording.noun(each.measure) for each in found
-             if each.twin and each.measure.from_trials and each.differs]
-    if not wrong:
-        return []
-    return [f"Two copies of the baseline differ in {wording.some(wrong)}, which cannot be true. Do "
-            "not trust this run on that."]
 
 
 def batch_at_full_core(cell: Cell | None) -> float | None:
@@ -91,11 +55,39 @@ def not_compared(outcome: Outcome) -> list[str]:
     return [f"Not compared. {' '.join(flags)}"]
 
 
-def pooled_tails(outcome: Outcome) -> list[str]:
-    if not any(trial.long_lived for trial in outcome.trials):
+def few_requests(outcome: Outcome) -> list[str]:
+    """Where the user has set the window. A search tries low rates on purpose."""
+    counts = [trial.deliveries.expected if trial.deliveries else trial.requests.scheduled
+              for cell in outcome.cells for trial in cell.loads if trial.status == "ok"]
+    fewest = min(filter(None, counts), default=ENOUGH_REQUESTS)
+    if fewest >= ENOUGH_REQUESTS or not outcome.experiment.shares_points:
         return []
-    return ["The table of latencies has all the requests, the long set's too. The ratios, and the "
-            "figures by request, are those of a typical set, so their tails can be much shorter."]
+    return [labels.in_own_terms(
+        outcome, f"A trial held as few as {fewest} requests. For narrower intervals and a p99 to "
+        f"trust, give it {ENOUGH_REQUESTS} or more.")]
+
+
+def memory_is_a_part(outcome: Outcome) -> list[str]:
+    shown = overview.as_measured(outcome, MEMORY_PER_CONNECTION, overview.ends(outcome)[-1])
+    is_asked = MEMORY_PER_CONNECTION in outcome.measures or idle_cost.is_asked(outcome)
+    if not is_asked or shown is MEMORY_PER_CONNECTION:
+        return []
+    return ["The memory is the process's alone, and most of a connection's is the kernel's. That "
+            "part needs 1,000 connections, and a quiet machine that shows its kernel's memory."]
+
+
+def about_the_tail(outcome: Outcome) -> list[str]:
+    """The table's own terms."""
+    x = overview.ends(outcome)[-1]
+    tails = [estimate for cell in outcome.cells if cell.x == x
+             and (estimate := cell.estimate(NET_P99))]
+    if not tails or not outcome.experiment.shares_points or not {P99, NET_P99} & set(outcome.measures):
+        return []
+    text = "Net p99 leaves out the requests that met a pause of the machine."
+    is_side_by_side = len(outcome.series) == 2 and len(outcome.xs) == 1  # which has intervals
+    if any(each.rough for each in tails) and not is_side_by_side:
+        text += " Under ten requests lie above one that is marked ~."
+    return [text]
 
 
 def about_requests(outcome: Outcome) -> list[str]:
@@ -116,8 +108,8 @@ def not_warm(outcome: Outcome) -> list[str]:
     names = [printable(each.model) for each in outcome.experiment.warm_ups if not each.settled]
     if not names:
         return []
-    return [f"The cost of {listing(names)} had not settled in the warm-up, so its timings are not "
-            "judged. To judge them anyway, give --warmup a time."]
+    return [f"The cost of {listing(names)} had not settled in the warm-up, so its timings may "
+            "read high."]
 
 
 def virtual_machine(run: Run) -> list[str]:
@@ -126,23 +118,14 @@ def virtual_machine(run: Run) -> list[str]:
     return ["This is a virtual machine. For fine differences, use bare metal."]
 
 
-def caveats(run: Run, outcome: Outcome, found: list[Finding]) -> list[str]:
+def caveats(run: Run, outcome: Outcome) -> list[str]:
     """What the answer must not be read without."""
-    is_about_tails = run.environment.gate_tail_tolerance is not None or (
-        len(outcome.xs) == 1 and len(outcome.series) == 2)
-    return [*not_compared(outcome), *not_warm(outcome), *unequal_twins(found),
-            *too_few_cores(run, outcome), *captions.elsewhere(outcome), *varying_replies(outcome),
-            *(captions.net_of_pauses(outcome) if is_about_tails and p99_is_net(found) else []),
+    return [*not_compared(outcome), *not_warm(outcome), *few_requests(outcome),
+            *memory_is_a_part(outcome), *too_few_cores(run, outcome), *captions.elsewhere(outcome),
+            *varying_replies(outcome), *about_the_tail(outcome),
             *captions.disturbances([outcome])]
 
 
-def notes(run: Run, outcome: Outcome, found: list[Finding]) -> list[str]:
-    stated = told(outcome, found)
-    elsewhere = [each for each in found if each not in stated
-                 and each.measure is findings.lead_measure(outcome.experiment)]
-    is_partly_told = any(each.verdict != "unresolved" for each in stated)
-    return [*(to_settle(stated) if is_partly_told else []), *growth(outcome),
-            *(suspects(found) if len(outcome.xs) > 1 else []),
-            *by_chance(outcome, elsewhere), *batching(outcome), *noise_floor(outcome, found),
-            *captions.unbroken(outcome), *about_requests(outcome), *captions.warm_ups(outcome),
-            *pooled_tails(outcome), *virtual_machine(run)]
+def notes(run: Run, outcome: Outcome) -> list[str]:
+    return [*batching(outcome), *captions.unbroken(outcome), *about_requests(outcome),
+            *captions.warm_ups(outcome), *virtual_machine(run)]

@@ -1,12 +1,13 @@
 """The one table that goes with an experiment's answer."""
+from ..analysis import findings
 from ..analysis.cells import Cell
 from ..analysis.results import Outcome, Series
 from ..analysis.verdicts import Finding
-from ..data.measures import Measure
+from ..data.measures import NET_P99, P50, P99, Measure
 from . import labels, wording
 from .tables import Table, cell_text
 
-MAX_FIGURES = 3  # beside the names and the changes, in 80 columns
+MAX_OTHERS = 3  # figures beside the lead measure's
 
 
 def ends(outcome: Outcome) -> list[float]:
@@ -15,12 +16,24 @@ def ends(outcome: Outcome) -> list[float]:
     return list(dict.fromkeys([outcome.xs[0], last]))
 
 
-def other_measures(outcome: Outcome, most: int) -> list[Measure]:
-    """Memory comes first, since it says the least of what the first measure does."""
-    first, *others = outcome.measures
-    others = [each for each in others if not each.net and each.stand_in is not first]
+def as_measured(outcome: Outcome, measure: Measure, x: float) -> Measure:
+    """The one whose figures a column has: the net p99 and the whole memory, if there are any."""
+    def is_known(wanted: Measure) -> bool:
+        return any(cell.x == x and cell.figures(wanted) for cell in outcome.cells)
+
+    if measure in (P99, NET_P99):
+        return NET_P99 if is_known(NET_P99) else P99
+    return measure.part if measure.part and not is_known(measure) else measure
+
+
+def other_measures(outcome: Outcome, lead: Measure, x: float) -> list[Measure]:
+    """Latency and memory come first, since they say the least of what CPU does."""
+    named = dict.fromkeys(as_measured(outcome, each, x) for each in outcome.measures)
+    others = [each for each in named
+              if lead not in (each, each.stand_in) and each is not lead.stand_in]
     memory = [each for each in others if each.unit == "bytes"]
-    return sorted(list(dict.fromkeys(memory[:1] + others))[:most], key=outcome.measures.index)
+    first = [each for each in others if each in (P50, P99, NET_P99, *memory[:1])]
+    return sorted(list(dict.fromkeys(first + others))[:MAX_OTHERS], key=others.index)
 
 
 def heading(outcome: Outcome, measure: Measure, x: float) -> str:
@@ -34,9 +47,9 @@ def heading(outcome: Outcome, measure: Measure, x: float) -> str:
 
 def against_baseline(outcome: Outcome, series: Series, told: list[Finding]) -> str:
     if series is outcome.baseline:
-        return "the baseline"
+        return "baseline"
     finding = next((each for each in told if each.model == series.model), None)
-    return wording.judged(finding, outcome.experiment.tolerance) if finding else "-"
+    return wording.change(finding) if finding else "-"
 
 
 def figure(cell: Cell | None, measure: Measure) -> str:
@@ -51,16 +64,16 @@ def column(outcome: Outcome, measure: Measure, x: float) -> list[str]:
 
 
 def table(outcome: Outcome, told: list[Finding]) -> Table:
-    """`told` has the findings that the answer is about."""
-    first, xs = outcome.measures[0], ends(outcome)
+    """`told` has the findings that the answer is about. They follow the column that they are of."""
+    lead, xs = findings.lead_measure(outcome.experiment), ends(outcome)
+    if told and told[0].x is not None:
+        xs = list(dict.fromkeys([xs[0], told[0].x]))
     columns = [["", *(series.label for series in outcome.series)],
-               *(column(outcome, first, x) for x in xs)]
+               *(column(outcome, lead, x) for x in xs)]
     if told:
-        name = f"against {outcome.baseline.label}"
-        if (told[0].measure, told[0].x) != (first, xs[-1]):
-            name = f"{heading(outcome, told[0].measure, told[0].x or 0)}\n{name}"
-        columns.append([name, *(against_baseline(outcome, each, told) for each in outcome.series)])
+        columns.append([f"against {outcome.baseline.label}",
+                        *(against_baseline(outcome, each, told) for each in outcome.series)])
     columns += [column(outcome, measure, xs[-1])
-                for measure in other_measures(outcome, MAX_FIGURES - len(xs))]
+                for measure in other_measures(outcome, lead, xs[-1])]
     head, *rows = (list(row) for row in zip(*columns))
     return Table("", head, rows)

@@ -4,7 +4,6 @@ from statistics import fmean
 from ..analysis.cells import Cell, Latencies
 from ..analysis.results import Outcome, Run, Series
 from ..data.measures import NET_P99, P50, P90, P99, P99_9, SET_ASIDE
-from ..data.record import LoadRecord
 from ..text import show, slug
 from . import captions, chart, labels
 from .tables import Table, cell_text
@@ -21,9 +20,8 @@ def position(percent: float) -> float:
 
 
 def line_of(series: Series, cell: Cell, net: bool) -> chart.Line:
-    trials = [trial for trial in cell.evidence(P99) if isinstance(trial, LoadRecord)]
-    merged = Latencies(trials, net)
-    dots = [chart.Dot(position(percent), merged.at(percent).value, [])
+    merged = Latencies(cell.loads, net)
+    dots = [chart.Dot(position(percent), merged.us_at(percent))
             for percent in PERCENTS if merged.total >= MIN_ABOVE * position(percent)]
     return chart.Line(0, "" if net else series.label, *chart.style_of(series), dots, dashed=net)
 
@@ -44,7 +42,7 @@ def exhibit(run: Run, outcome: Outcome) -> list[tuple[chart.Chart, Table]]:
     if not lines:
         return []
     where, top = f"at {labels.phrase(outcome, x)}", max(line.dots[-1].x for line in lines)
-    note = f"A line ends where under {MIN_ABOVE} requests are slower."
+    note = f"A line has all the sets' requests, and ends where under {MIN_ABOVE} are slower."
     if any(line.dashed for line in lines):
         note = f"Solid: as measured. Dashed: net of the machine's pauses. {note}"
     ticks = {position(percent): name for percent, name in NAMED.items() if position(percent) <= top}

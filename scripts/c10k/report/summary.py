@@ -29,7 +29,7 @@ def estimates_of(outcome: Outcome, series: Series, cell: Cell) -> dict[str, Esti
     if bound_s := outcome.experiment.capacity_bound_s:
         held = capacity.of(series, bound_s)
         if held.value:
-            found[CAPACITY.name] = Estimate(held.value, held.rates, held.interval,
+            found[CAPACITY.name] = Estimate(held.value, list(held.rates.values()), held.interval,
                                             lower_bound=bool(held.floor or held.disturbed
                                                              or held.fails))
     return found
@@ -77,5 +77,6 @@ def for_json(value: object) -> object:
 def findings_json(found: list[Finding]) -> str:
     """A finding on each line."""
     lines = (json.dumps({key: for_json(value) for key, value in vars(each).items()}
-                        | {"request": each.measure.request or None}) for each in found)
+                        | {"verdict": each.verdict, "request": each.measure.request or None})
+             for each in found)
     return "[" + ",".join(f"\n{line}" for line in lines) + "\n]\n"

@@ -3,7 +3,8 @@ from dataclasses import dataclass
 
 from ..analysis.cells import Cell
 from ..analysis.results import Outcome
-from ..data.measures import Measure
+from ..data.measures import (KERNEL_PER_CONNECTION, MEMORY_PER_CONNECTION, PROCESS_PER_CONNECTION,
+                             Measure)
 from ..text import printable, show
 from . import labels
 
@@ -59,6 +60,17 @@ def overview(outcome: Outcome) -> Table:
                  ["model", *(labels.noun(outcome, measure) for measure in shown)],
                  [[series.label, *(cell_text(series.at(outcome.xs[0]), measure, False)
                                    for measure in shown)] for series in outcome.series])
+
+
+def memory_split(outcome: Outcome) -> Table:
+    """At the largest point; without rows if the kernel's part is not known there."""
+    parts = {"in the process": PROCESS_PER_CONNECTION, "in the kernel": KERNEL_PER_CONNECTION,
+             "whole": MEMORY_PER_CONNECTION}
+    x = outcome.xs[-1]
+    return Table(f"The memory of one connection, at {labels.phrase(outcome, x)}", ["model", *parts],
+                 [[series.label, *(cell_text(cell, each, True) for each in parts.values())]
+                  for series in outcome.series
+                  if (cell := series.at(x)) and cell.figures(MEMORY_PER_CONNECTION)])
 
 
 def flagged_trials(outcome: Outcome) -> Table:

@@ -1,19 +1,18 @@
 """What a workload adds to a report: each kind of request, the slow clients, statuses and a ramp."""
 from collections import Counter
 from collections.abc import Callable
-from statistics import median
 
-from ..analysis import designs
-from ..analysis.cells import Cell, Estimate
+from ..analysis import designs, stats
+from ..analysis.cells import Cell
 from ..analysis.results import Outcome, Run, Series
 from ..analysis.verdicts import Finding
 from ..data.experiments import LoadExperiment
 from ..data.measures import P50, P99, REPLY_RATE, for_request
 from ..data.record import LoadRecord, Part, RampStep
 from ..text import brief, printable, show, slug
-from . import captions, chart, labels, wording
+from . import captions, chart, figures, labels, wording
 from .chapter import Exhibit
-from .tables import Table
+from .tables import Table, cell_text
 
 
 def shown_trials(outcome: Outcome, series: Series) -> list[LoadRecord]:
@@ -22,15 +21,6 @@ def shown_trials(outcome: Outcome, series: Series) -> list[LoadRecord]:
         return designs.of(outcome, series).held
     cell = series.at(outcome.xs[-1])
     return [trial for trial in cell.loads if not trial.broke] if cell else []
-
-
-def marked(estimate: Estimate | None, parts: list[Part], percentile: str) -> str:
-    """With the worst mark that one of the repeats has."""
-    if not estimate:
-        return "-"
-    estimate.lower_bound = any(percentile in part.latency_flags.lower_bound for part in parts)
-    estimate.rough = any(percentile in part.latency_flags.rough for part in parts)
-    return labels.value(estimate, "us")
 
 
 def request_rows(outcome: Outcome, series: Series, found: list[Finding]) -> list[list[str]]:
@@ -47,8 +37,7 @@ def request_rows(outcome: Outcome, series: Series, found: list[Finding]) -> list
         p50, p99 = for_request(P50, name), for_request(P99, name)
         rows.append(["" if rows else series.label, printable(name),
                      f"{sum(each.completed for each in own):,}",
-                     marked(cell.estimate(p50), own, "p50"), marked(cell.estimate(p99), own, "p99"),
-                     ratios.get(p50, "")])
+                     cell_text(cell, p50, False), cell_text(cell, p99, False), ratios.get(p50, "")])
     return rows
 
 
@@ -85,15 +74,24 @@ def ramp_lines(outcome: Outcome, dot_of: Callable[[list[RampStep]], chart.Dot]) 
     return lines
 
 
+def dot_at(time_s: float, values: list[float]) -> chart.Dot:
+    if not values:
+        return chart.Dot(time_s, None)
+    found = stats.typical(values)
+    if found.low is None or found.high is None:
+        return chart.Dot(time_s, found.value)
+    return chart.Dot(time_s, found.value, (found.low, found.high))
+
+
 def rate_dot(steps: list[RampStep]) -> chart.Dot:
-    rates = [step.rate_per_s for step in steps]
-    return chart.Dot(steps[0].time_s, median(rates), rates)
+    return dot_at(steps[0].time_s, [step.rate_per_s for step in steps])
 
 
 def tail_dot(steps: list[RampStep]) -> chart.Dot:
-    tails = [step.latency_us.p99 for step in steps if step.latency_us.p99 is not None]
-    return chart.Dot(steps[0].time_s, median(tails) if tails else None, tails,
-                     "overloaded" if any(step.unanswered for step in steps) else "ok")
+    dot = dot_at(steps[0].time_s, [step.latency_us.p99 for step in steps if step.latency_us.p99])
+    if any(step.unanswered for step in steps):
+        dot.status = "overloaded"
+    return dot
 
 
 def ramp_table(drawn: chart.Chart, offered: list[RampStep]) -> Table:
@@ -114,14 +112,14 @@ def ramp_exhibits(run: Run, outcome: Outcome) -> list[Exhibit]:
     setting = captions.setting(run, outcome)
     rates = chart.Chart(
         f"{name}-ramp-{REPLY_RATE.name}", "Does the reply rate follow the ramp?",
-        [*setting, "Bars span the repeats. A reply counts when it came."], [""],
+        [*setting, f"{figures.INTERVALS} A reply counts when it came."], [""],
         ramp_lines(outcome, rate_dot), REPLY_RATE, x_name, y_name="replies a second", linear="xy")
     tails = chart.Chart(
         f"{name}-ramp-{P99.name}", "How does the tail follow the ramp?",
-        [*setting, "Bars span the repeats. A request counts when it was due. Rings: some had no "
+        [*setting, f"{figures.INTERVALS} A request counts when it was due. Rings: some had no "
          "reply, so p99 may be higher."], [""], ramp_lines(outcome, tail_dot), P99, x_name,
         linear="x")
     exhibits: list[Exhibit] = [(drawn, ramp_table(drawn, ramps[0])) for drawn in (rates, tails)]
-    offered = [chart.Dot(step.time_s, step.offered_per_s, []) for step in ramps[0]]
+    offered = [chart.Dot(step.time_s, step.offered_per_s) for step in ramps[0]]
     rates.lines.append(chart.Line(0, "offered", "777777", 0, offered, dashed=True))
     return exhibits

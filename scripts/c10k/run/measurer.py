@@ -2,11 +2,11 @@
 import dataclasses
 import random
 import secrets
+import time
 
 from ..data.experiments import BenchExperiment, DemoExperiment, LoadExperiment
 from ..data.record import LoadRecord, Record, TurnsProblem
 from ..data.server import Server
-from ..data.sets import TrialSet
 from ..host import launch, limits, machine
 from ..host.process import TrialError
 from ..values import bounds
@@ -102,55 +102,37 @@ class Measurer:
             except TrialError as error:
                 record = trial.error_record(error, server, planned.point.connections)
             self.learn_from(record, planned, server)
-        return identified(record, planned, server)
+        return record
 
-    def unbroken(self, planned: PlannedSet) -> TrialSet:
-        if planned.is_control and all(self.not_tried(planned, each) for each in planned.members):
-            planned = dataclasses.replace(planned, baseline=None)
+    def unbroken(self, planned: PlannedSet) -> dict[str, Record]:
         order = in_order(planned.servers, planned.repeat, f"{self.seed} {planned.x}")
-        records = {server.name: self.alone(planned, server) for server in order}
-        return TrialSet("unbroken", [records[server.name] for server in planned.members],
-                        records[planned.baseline.name] if planned.baseline else None,
-                        is_control=planned.is_control)
+        return {server.name: self.alone(planned, server) for server in order}
 
-    def suits_turns(self, planned: PlannedSet, server: Server) -> bool:
-        return not (server.program.url or server.program.under_wine
-                    or self.problem(planned, server) or self.not_tried(planned, server))
+    def suit_turns(self, planned: PlannedSet, servers: list[Server]) -> bool:
+        if any(server.program.url or server.program.under_wine or self.problem(planned, server)
+               for server in servers):
+            return False
+        return (self.executor.is_local and load_suits_turns(planned)
+                and 2 <= len(servers) <= bounds.MAX_PAIRED_SERVERS
+                and limits.fit_together(servers, planned.point.connections))
 
-    def in_turns(self, planned: PlannedSet) -> TrialSet | None:
-        """With the baseline, its twin, and those members that can be measured so."""
-        baseline = planned.baseline
-        members = [server for server in planned.members if self.suits_turns(planned, server)]
-        if not baseline or not members or not self.suits_turns(planned, baseline):
+    def in_turns(self, planned: PlannedSet) -> dict[str, Record] | None:
+        """None if one of the servers does not suit them. The two methods do not give quite the
+        same figures, so a set never has both."""
+        servers = [server for server in planned.servers if not self.not_tried(planned, server)]
+        if not self.suit_turns(planned, servers):
             return None
-        servers = [baseline, *members, *planned.twins]
-        if len(servers) > bounds.MAX_PAIRED_SERVERS or not limits.fit_together(
-                servers, planned.point.connections):
-            return None
-
+        records = {server.name: self.alone(planned, server) for server in planned.servers
+                   if server not in servers}
+        number = time.time_ns() // 1000
         by_place = paired.run([trial.spec_of(planned, server) for server in servers])
         for place, record in by_place.items():
             self.learn_from(record, planned, servers[place])
-        unsuited = [server for server in servers if self.problem(planned, server)]
-        if len(by_place) < len(servers):
-            return self.in_turns(planned) if unsuited else None
-        if baseline in unsuited:
+            records[servers[place].name] = dataclasses.replace(record, paired_set=number)
+        if len(by_place) < len(servers) or any(self.problem(planned, each) for each in servers):
             return None
-        first, *others = (identified(by_place[place], planned, server)
-                          for place, server in enumerate(servers))
-        twin = others.pop() if planned.twins else None
-        kept = [record for record, server in zip(others, members) if server not in unsuited]
-        return TrialSet("paired", kept, first, twin, planned.is_control)
+        return records
 
-    def measure(self, planned: PlannedSet) -> list[TrialSet]:
-        """A member that does not suit turns goes into a second set, with a baseline of its own,
-        because the two methods do not give quite the same figures."""
-        may_take_turns = self.executor.is_local and load_suits_turns(planned)
-        in_turns = self.in_turns(planned) if may_take_turns else None
-        if not in_turns:
-            return [self.unbroken(planned)]
-        left = [server for server in planned.members if not in_turns.processes_of(server.name)]
-        if not left:
-            return [in_turns]
-        rest = self.unbroken(dataclasses.replace(planned, members=left, is_control=True))
-        return [in_turns, rest] if in_turns.records else [rest]
+    def measure(self, planned: PlannedSet) -> list[Record]:
+        records = self.in_turns(planned) or self.unbroken(planned)
+        return [identified(records[server.name], planned, server) for server in planned.servers]

@@ -1,6 +1,5 @@
 """One paired set: several fresh servers, up at once, that take the load in short turns."""
 import contextlib
-import dataclasses
 import random
 
 from ..data.record import LoadRecord
@@ -31,11 +30,6 @@ def run(specs: list[TrialSpec]) -> dict[int, LoadRecord]:
     with contextlib.ExitStack() as stack:
         for index in order:
             server, load = specs[index].server, specs[index].load
-            silent = [record for other, record in records.items()
-                      if record.never_listened and specs[other].server is server]
-            if silent:
-                records[index] = dataclasses.replace(silent[0])
-                continue
             try:
                 trial.check_path(server, load)
                 serving = stack.enter_context(launch.serving(server, [cpus.server],

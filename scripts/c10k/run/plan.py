@@ -15,9 +15,7 @@ class PlannedSet:
     experiment: Experiment
     point: Point
     repeat: int
-    members: list[Server]
-    baseline: Server | None = None
-    is_control: bool = False  # the baseline is there only to compare with: see TrialSet
+    servers: list[Server]
     long_lived: bool = False
     window_s: float = 0  # if it is not the experiment's
 
@@ -27,7 +25,7 @@ class PlannedSet:
 
     @property
     def duration_s(self) -> float:
-        return self.window_s or self.experiment.duration_s
+        return self.window_s or self.experiment.window_s(self.point)
 
     @property
     def may_take_turns(self) -> bool:
@@ -36,20 +34,9 @@ class PlannedSet:
                 and not self.long_lived)
 
     @property
-    def servers(self) -> list[Server]:
-        return [self.baseline, *self.members] if self.baseline else self.members
-
-    @property
-    def twins(self) -> list[Server]:
-        """None of a baseline that must be warmed. More sets make better use of that time."""
-        if not self.baseline or self.baseline.program.burn_in_s:
-            return []
-        return [self.baseline] if self.may_take_turns and self.members else []
-
-    @property
     def expected_s(self) -> float:
         total_s = sum(self.duration_s + overhead_s(self.experiment, self.point, server)
-                      for server in self.servers + self.twins)
+                      for server in self.servers)
         if self.may_take_turns:  # and then two get warm at a time
             total_s -= sum(server.program.burn_in_s for server in self.servers[1::2])
         return total_s
@@ -58,14 +45,6 @@ class PlannedSet:
         swept = self.experiment.x_name.partition(":")[0] or self.experiment.sweep
         who = f"{len(self.servers)} servers" if len(self.servers) > 1 else self.servers[0].label
         return f"{self.experiment.name}: {who}, {swept} {self.x:,.0f}, repeat {self.repeat}"
-
-
-def set_of(experiment: Experiment, point: Point, repeat: int, servers: list[Server]) -> PlannedSet:
-    """For these servers. If the baseline is not among them, it joins as a control."""
-    baseline = experiment.baseline_server
-    members = [server for server in servers if server is not baseline]
-    return PlannedSet(experiment, point, repeat, members, baseline,
-                      is_control=baseline not in servers)
 
 
 def overhead_s(experiment: Experiment, point: Point, server: Server) -> float:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from .. import layout
 from ..analysis import results
-from ..data import concealment, folder, sets, typed
+from ..data import concealment, folder, typed
 from ..data.environment import Classic, Environment, Lesson
 from ..data.experiments import Experiment, LoadExperiment
-from ..data.sets import Line, TrialSet
+from ..data.record import Record
 from ..errors import OutputError, UsageError
 from ..host import fingerprint, process
 from ..host.process import TrialError
@@ -47,13 +47,13 @@ class Session:
     path: Path
     experiments: list[Experiment]
     connection_limits: admission.ConnectionLimits
-    lines: list[Line]  # all that the folder has
+    records: list[Record]  # all that the folder has
     executor: Executor
     listener: Listener
     settings_files: dict[str, str]  # as in Environment
 
     def outcome(self, experiment: Experiment) -> results.Outcome:
-        return results.make_outcome(experiment, self.lines)
+        return results.make_outcome(experiment, self.records)
 
     def fingerprints(self) -> dict[tuple[str, str], str]:
         """By experiment and server. Programs on other hosts are not seen."""
@@ -62,8 +62,7 @@ class Session:
 
     def changed_program(self, now: dict[tuple[str, str], str]) -> str:
         """A server whose finished trials are of another program; empty if there is none."""
-        for line in self.lines:
-            record = line.record
+        for record in self.records:
             program = now.get((record.experiment, record.model))
             if program and record.program and not record.repeated and program != record.program:
                 return record.model
@@ -73,12 +72,12 @@ class Session:
         now = other_files(self.experiments)
         return [name for name, digest in self.settings_files.items() if now.get(name) != digest]
 
-    def check_files(self, measured: list[TrialSet]) -> None:
+    def check_files(self, measured: list[Record]) -> None:
         """One that changes when a server first runs is that server's log or data."""
         if not (changed := self.changed_files()):
             return
-        known = {line.record.model for line in self.lines}
-        if known.issuperset(record.model for each in measured for record in each.records):
+        known = {record.model for record in self.records}
+        if known.issuperset(record.model for record in measured):
             raise TrialError("failed", f"the run stops: {listing(changed)} has changed.")
         self.listener.note(f"{listing(changed)} changed when a server first ran, so later changes "
                            "there are not looked for.")
@@ -87,20 +86,17 @@ class Session:
         folder.write_environment(self.path, dataclasses.replace(
             folder.read_environment(self.path), settings_files=self.settings_files))
 
-    def append(self, measured: list[TrialSet]) -> None:
+    def append(self, measured: list[Record]) -> None:
         """The fingerprint is taken after a trial, because a command may build its own program."""
         now = self.fingerprints()
         if name := self.changed_program(now):
             raise TrialError("failed", f"the run stops: the program of {name} has changed.")
         self.check_files(measured)
-        lines = [line for each in measured for line in sets.to_lines(each)]
-        for each in measured:
-            for record in each.processes:
-                concealment.in_record(record)
-        for line in lines:
-            line.record.program = now.get((line.record.experiment, line.record.model), "")
-        folder.append(self.path, lines)
-        self.lines += lines
+        for record in measured:
+            concealment.in_record(record)
+            record.program = now.get((record.experiment, record.model), "")
+        folder.append(self.path, measured)
+        self.records += measured
 
 
 def describe(request: Request, executor: Executor) -> Environment:
@@ -198,9 +194,9 @@ def opened(request: Request, executor: Executor, listener: Listener) -> Iterator
         if earlier:
             check_resume(path, earlier, environment)
             folder.repair_last_line(path)
-        lines, _ = folder.read_trials(path)
-        session = Session(path, request.experiments, connection_limits, lines, executor, listener,
-                          (earlier or environment).settings_files)
+        records, _ = folder.read_trials(path)
+        session = Session(path, request.experiments, connection_limits, records, executor,
+                          listener, (earlier or environment).settings_files)
         if changed := session.changed_files():
             raise UsageError(f"cannot resume {path}: {listing(changed)} has changed. Restore it, "
                              "or choose another --out.")

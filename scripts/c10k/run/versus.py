@@ -1,13 +1,13 @@
 """c10k versus has no duration of its own. It follows from the budget and the rate."""
 import dataclasses
 
-from ..data.experiments import LoadExperiment, PushExperiment
+from ..data.experiments import ENOUGH_REQUESTS, LoadExperiment, PushExperiment
 from ..errors import UsageError
 from . import plan, stop_rules
 
 SETS_IN_BUDGET, WARM_SETS_IN_BUDGET = 40, 9  # the second where starting takes longer than a window
 MIN_DURATION_S = 0.1
-MIN_REQUESTS, MIN_MESSAGES = 50, 1  # in one window
+MIN_REQUESTS, MIN_MESSAGES = 50, 1  # in one window, where the budget has no room for more
 MIN_UNBROKEN_S = 1  # for a ramp or a slow client
 MIN_LONG_S, MIN_LONG_REQUESTS = 10, 5000
 LONG_SHARE = 0.5  # of the budget, at most
@@ -37,14 +37,13 @@ def long_window_s(experiment: LoadExperiment) -> float:
 
 def fitted(experiment: LoadExperiment) -> LoadExperiment:
     """Many short sets, unless starting a server or gathering enough requests takes longer."""
-    experiment = dataclasses.replace(experiment, duration_s=0,
+    experiment = dataclasses.replace(experiment, duration_s=0, sizes_window=False,
                                      budget_s=experiment.budget_s or default_budget_s(experiment))
     point, servers = experiment.points[0], experiment.servers
-    empty_set = plan.set_of(experiment, point, 1, servers)
-    processes = len(servers) + len(empty_set.twins)
-    long_s, overhead_s = long_window_s(experiment), empty_set.expected_s / processes
+    empty_set = plan.PlannedSet(experiment, point, 1, servers)
+    long_s, overhead_s = long_window_s(experiment), empty_set.expected_s / len(servers)
     long_set_s = dataclasses.replace(empty_set, long_lived=True, window_s=long_s).expected_s
-    share_s = (experiment.budget_s - (long_set_s if long_s else 0)) / processes
+    share_s = (experiment.budget_s - (long_set_s if long_s else 0)) / len(servers)
     duration_s = max(MIN_DURATION_S, share_s / SETS_IN_BUDGET,
                      min(overhead_s, share_s / WARM_SETS_IN_BUDGET - overhead_s))
     if not experiment.allows_turns or any(server.program.url for server in servers):
@@ -53,9 +52,9 @@ def fitted(experiment: LoadExperiment) -> LoadExperiment:
     if isinstance(experiment, PushExperiment):
         duration_s = max(duration_s, MIN_MESSAGES / point.rate)
 
-    requests_per_s = experiment.timed_per_s(point)
-    if requests_per_s and requests_per_s * duration_s < MIN_REQUESTS:
-        duration_s = MIN_REQUESTS / requests_per_s
+    if requests_per_s := experiment.timed_per_s(point):
+        enough_s = min(ENOUGH_REQUESTS / requests_per_s, share_s / stop_rules.MIN_SETS)
+        duration_s = max(duration_s, enough_s, MIN_REQUESTS / requests_per_s)
     return dataclasses.replace(experiment, duration_s=round(duration_s, 2), long_window_s=long_s)
 
 

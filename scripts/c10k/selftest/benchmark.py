@@ -9,8 +9,8 @@ from .targets import Check, table
 
 PARTS: dict[str, Callable[[int], list[Check]]] = {
     "generator": speed.generator_checks, "servers": speed.server_checks, "push": speed.push_checks,
-    "scale": speed.scale_checks, "run": default_run.checks, "resolution": resolution.checks,
-    "estimator": simulation.checks, "services": services.checks,
+    "scale": speed.scale_checks, "run": default_run.checks, "lessons": default_run.lesson_checks,
+    "resolution": resolution.checks, "estimator": simulation.checks, "services": services.checks,
     "requests": request_files.checks}
 
 

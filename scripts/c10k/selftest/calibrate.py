@@ -14,7 +14,6 @@ from ..text import show
 
 TOLERANCE = 0.05
 STALL_S, STALL_WINDOW_S = 1, 4
-MAX_ATTEMPTS = 3
 
 
 @dataclass
@@ -42,19 +41,15 @@ def stall(port: int) -> None:
 def measure(model: str, path: str, rate: int, stalled: bool = False) -> LoadRecord:
     """Uniform arrivals, so that no request queues behind another by chance."""
     cpus, server = machine.choose_cpus(), servers.find(model)
-    for _ in range(MAX_ATTEMPTS):
-        with launch.serving(server, [cpus.server], 10) as serving:
-            timer = threading.Timer(1, stall, [serving.port])
-            timer.daemon = True
-            if stalled:
-                timer.start()
-            record = generator.run(
-                Load(connections=10, rate=rate, arrivals="uniform", path=path, warmup_s=0.2,
-                     duration_s=STALL_WINDOW_S if stalled else 1.5),
-                generator.target_of(server, serving), [cpus.generator])
-        if not record.noise.disturbed:
-            break
-    return record
+    with launch.serving(server, [cpus.server], 10) as serving:
+        timer = threading.Timer(1, stall, [serving.port])
+        timer.daemon = True
+        if stalled:
+            timer.start()
+        return generator.run(
+            Load(connections=10, rate=rate, arrivals="uniform", path=path, warmup_s=0.2,
+                 duration_s=STALL_WINDOW_S if stalled else 1.5),
+            generator.target_of(server, serving), [cpus.generator])
 
 
 def net(value: float | None, floor: float | None, *records: LoadRecord) -> float | None:

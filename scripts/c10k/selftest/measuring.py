@@ -23,12 +23,6 @@ def between(own: list[Server], **keys: object) -> LoadExperiment:
         "versus", experiment_file.Overrides(experiment_file.preset(values), own))
 
 
-def idle(quick: bool = False, **keys: str) -> Experiment:
-    """The experiment of c10k run."""
-    overrides = experiment_file.Overrides(experiment_file.preset(keys), quick=quick)
-    return experiment_file.load(["idle"], overrides)[0]
-
-
 def measure(experiment: Experiment, executor: Executor | None = None,
             fits_windows: bool = False) -> Outcome:
     with scratch.folder() as out:

@@ -30,28 +30,28 @@ def planted_pair(rate: int) -> list[Server]:
             for each, work_us in ((server, both_us), (server.renamed("slower"), both_us + more_us))]
 
 
-def twin_checks(setting: str, found: list[list[Finding]], busy: bool) -> list[Check]:
-    """Beside a busy neighbour the one target is that nothing false is said."""
-    cpu = [each for run in found for each in run if each.measure is CPU_PER_REQUEST]
-    widths = [100 * each.half_width for each in cpu if each.twin and each.high]
-    slowed = [each for each in cpu if not each.twin]
-    false = sum(any(each.twin and each.differs for each in run) for run in found)
-    missed = len(found) - sum(each.verdict == "higher" for each in slowed)
-    as_measured = statistics.median([each.ratio for each in slowed] or [1])
-    return [bound_check(f"{setting}: the twin's interval for CPU per request, ±", widths, "%", 3),
-            count_check(f"{setting}: runs in which the twin differs", false, len(found), 0.05),
-            count_check(f"{setting}: runs that miss a planted 5%", missed, len(found),
-                        None if busy else 0.1, f"{wording.number(as_measured)} as measured")]
+def cpu_finding(pair: list[Server], rate: int) -> Finding | None:
+    experiment = between(pair, tolerance=TOLERANCE, rate=rate or "closed",
+                         active=10 if rate else "all")
+    return next((each for each in findings.find(measure(versus.fitted(experiment)))
+                 if each.measure is CPU_PER_REQUEST), None)
 
 
 def versus_checks(setting: str, runs: int, rate: int, busy: bool = False) -> list[Check]:
-    found = []
+    """Beside a busy neighbour the one target is that nothing false is said."""
+    server = servers.find("epoll-lt")
     with neighbour(busy):
-        for _ in range(runs):
-            experiment = between(planted_pair(rate), tolerance=TOLERANCE, rate=rate or "closed",
-                                 active=10 if rate else "all")
-            found.append(findings.find(measure(versus.fitted(experiment))))
-    return twin_checks(setting, found, busy)
+        equal = list(filter(None, (cpu_finding([server, server.renamed("copy")], rate)
+                                   for _ in range(runs))))
+        slowed = list(filter(None, (cpu_finding(planted_pair(rate), rate) for _ in range(runs))))
+    widths = [100 * each.half_width for each in equal if each.high]
+    missed = runs - sum(each.verdict == "higher" for each in slowed)
+    as_measured = statistics.median([each.ratio for each in slowed] or [1])
+    return [bound_check(f"{setting}: the interval between equal servers, ±", widths, "%", 3),
+            count_check(f"{setting}: runs in which they differ",
+                        sum(each.differs for each in equal), runs, 0.05),
+            count_check(f"{setting}: runs that miss a planted 5%", missed, runs,
+                        None if busy else 0.1, f"{as_measured:.2f} as measured")]
 
 
 def waits_at_most(wait: float, load: float) -> float:

@@ -5,8 +5,9 @@ import time
 from dataclasses import dataclass
 
 from .. import layout
-from ..analysis import gate
+from ..analysis import findings, gate
 from ..analysis.gate import EXIT_UNDECIDED, EXIT_WORSE
+from ..analysis.verdicts import TAIL_TOLERANCE
 from ..config import ini, servers
 from ..config.experiment_file import COMMAND_DEFAULTS
 from ..data.measures import CPU_PER_REQUEST
@@ -53,7 +54,7 @@ def gated(old: Server, new: Server, mix: str = "") -> Gated:
                          mix=mix)
     outcome = measure(experiment, fits_windows=True)
     cpu = outcome.baseline.cells[0].estimate(CPU_PER_REQUEST)
-    return Gated(gate.of_outcome(outcome, gate.TAIL_TOLERANCE).exit_status,
+    return Gated(gate.of_outcome(outcome, findings.find(outcome), TAIL_TOLERANCE).exit_status,
                  time.monotonic() - started, cpu.value if cpu else None)
 
 

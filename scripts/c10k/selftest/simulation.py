@@ -8,39 +8,42 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..analysis import findings, results
-from ..analysis.verdicts import FALSE_VERDICT_RATE, Finding
-from ..config import servers
-from ..data import sets
-from ..data.experiments import LoadExperiment
-from ..data.measures import CPU_PER_REQUEST
-from ..data.record import Latency, LoadRecord, ServerUsage
+from ..analysis.verdicts import Finding
+from ..config import experiment_file, servers
+from ..data.experiments import Experiment
+from ..data.record import Latency, LoadRecord, Record, ServerUsage
 from ..data.server import Server
-from ..data.sets import Line, TrialSet
+from ..report import answer, idle_cost
 from ..run import stop_rules
 from ..run.plan import PlannedSet
 from .measuring import between
 from .targets import Check, count_check
 
 RUNS_PER_PAIR = 50
-SPREAD = 0.05  # of one trial's CPU per request
-TAIL_SPREAD_FACTOR = 6
+SPREAD = 0.03  # of one trial's CPU, which gives the default run the intervals that it really has
 DRIFT = 0.2  # of the machine, from set to set
-TRIAL_S = 0.2
+TRIAL_S = 0.4
 PLANTED = 1.2
-MAX_MISSED_BY_INTERVAL, MAX_MISSED_GAPS = 0.09, 0.1
+MAX_MISSED_BY_INTERVAL, MAX_FALSE_RUNS = 0.07, 0.05
 
-Noise = Callable[[random.Random, bool], float]  # gets whether the trial is the baseline's
+Noise = Callable[[random.Random, PlannedSet, bool], float]  # whether the trial is the baseline's
 
 
-def with_outliers(draw: random.Random, _: bool) -> float:
+def with_outliers(draw: random.Random, *_: object) -> float:
     """One trial in twenty meets a pause."""
     return draw.gauss(0, 1) + (8 if draw.random() < 0.05 else 0)
 
 
+def growing(draw: random.Random, planned: PlannedSet, _: bool) -> float:
+    """Twice as large at 10,000 connections as at 100."""
+    return draw.gauss(0, 2 ** math.log(planned.point.connections / 100, 100))
+
+
 NOISES: dict[str, Noise] = {
-    "normal noise": lambda draw, _: draw.gauss(0, 1),
-    "skewed noise": lambda draw, _: draw.expovariate(1) - 1,
-    "unequal noise": lambda draw, is_baseline: draw.gauss(0, 0.5 if is_baseline else 2),
+    "normal noise": lambda draw, *_: draw.gauss(0, 1),
+    "skewed noise": lambda draw, *_: draw.expovariate(1) - 1,
+    "unequal noise": lambda draw, _, is_baseline: draw.gauss(0, 0.5 if is_baseline else 2),
+    "noise that grows with the size": growing,
     "outliers": with_outliers}
 
 
@@ -52,65 +55,69 @@ class Simulation:
 
     def trial(self, planned: PlannedSet, server: Server, level: float,
               draw: random.Random) -> LoadRecord:
-        is_baseline = server is planned.baseline
+        is_baseline = server is planned.experiment.baseline_server
         true_us = level if is_baseline else level * self.ratio
-
-        def figure(spread: float) -> float:
-            return true_us * math.exp(spread * self.noise(draw, is_baseline))
+        cpu_us, p50_us = (true_us * math.exp(SPREAD * self.noise(draw, planned, is_baseline))
+                          for _ in range(2))
         return LoadRecord(
             experiment=planned.experiment.name, model=server.name, x=planned.x,
-            repeat=planned.repeat, status="ok", took_s=TRIAL_S,
-            server=ServerUsage(cpu_us_per_request=figure(SPREAD)),
-            latency_us=Latency(p50=figure(SPREAD), p99=figure(TAIL_SPREAD_FACTOR * SPREAD)))
+            repeat=planned.repeat, status="ok", took_s=TRIAL_S, latency_us=Latency(p50=p50_us),
+            server=ServerUsage(cpu_percent=cpu_us * planned.point.rate / 1e4,
+                               cpu_us_per_request=cpu_us))
 
-    def run(self, experiment: LoadExperiment) -> list[Finding]:
-        lines: list[Line] = []
+    def run(self, experiment: Experiment) -> tuple[list[Finding], list[Finding]]:
+        """The findings of the lead measure, and those of them that the answer states."""
+        records: list[Record] = []
 
         def so_far() -> results.Outcome:
-            return results.make_outcome(experiment, lines)
+            return results.make_outcome(experiment, records)
+
         for planned in stop_rules.sets_to_measure(experiment, so_far):
             draw = random.Random(f"{self.seed} {planned.x} {planned.repeat}")
             level = 10 * math.exp(draw.gauss(0, DRIFT))
-            baseline, *members, twin = (self.trial(planned, each, level, draw)
-                                        for each in [*planned.servers, experiment.baseline_server])
-            lines += sets.to_lines(TrialSet("paired", list(members), baseline, twin))
-        return [each for each in findings.find(so_far()) if not each.twin]
+            records += [self.trial(planned, each, level, draw) for each in planned.servers]
+        outcome = so_far()
+        found = findings.find(outcome)
+        stated = answer.told(outcome, found)
+        if experiment.sweeps_sizes:
+            overall, at_the_last = idle_cost.told(outcome, found)
+            stated = overall + at_the_last
+        return answer.of_lead(outcome, found), stated
 
 
-def equal_servers(count: int) -> list[Server]:
-    return [servers.find("epoll-lt").renamed(f"copy-{number}") for number in range(count)]
+def idle(quick: bool) -> Experiment:
+    return experiment_file.load(["idle"], experiment_file.Overrides(quick=quick))[0]
 
 
-def few_sets() -> LoadExperiment:
-    """Like run --quick: many comparisons, and little evidence for each."""
-    return between(equal_servers(7), connections="100, 1000, 10000", repeats=4, budget=0)
-
-
-def until_precise() -> LoadExperiment:
+def until_precise() -> Experiment:
     """Like versus: the stop rule looks at the results."""
-    return between(equal_servers(2), budget="12s")
+    server = servers.find("epoll-lt")
+    return between([server, server.renamed("copy")], budget="20s")
 
 
-def checks_of(name: str, experiment: LoadExperiment, noise: Noise, runs: int) -> list[Check]:
+def checks_of(name: str, experiment: Experiment, noise: Noise, runs: int) -> list[Check]:
     seeds = [f"{name} {number}" for number in range(runs)]
-    equal = [Simulation(noise, seed).run(experiment) for seed in seeds]
-    unequal = [Simulation(noise, seed, PLANTED).run(experiment) for seed in seeds]
-    cpu = [each for run in unequal for each in run if each.measure is CPU_PER_REQUEST]
-    outside = sum(not (each.low or 0) <= PLANTED <= (each.high or math.inf) for each in cpu)
+    equal = [Simulation(noise, seed).run(experiment)[1] for seed in seeds]
+    found = [each for seed in seeds for each in Simulation(noise, seed, PLANTED).run(experiment)[0]]
+
+    def misses(each: Finding) -> bool:
+        return not (each.low or 0) <= PLANTED <= (each.high or math.inf)
+
+    at_the_last = [each for each in found if each.x == experiment.points[-1].connections]
     return [
-        count_check(f"{name}: runs with a false verdict among equal servers",
-                    sum(any(each.differs for each in run) for run in equal), runs,
-                    FALSE_VERDICT_RATE),
-        count_check(f"{name}: intervals that miss the true ratio", outside, len(cpu),
-                    MAX_MISSED_BY_INTERVAL),
-        count_check(f"{name}: gaps of {PLANTED - 1:.0%} that are not found",
-                    sum(each.verdict != "higher" for each in cpu), len(cpu),
-                    MAX_MISSED_GAPS if experiment.budget_s else None)]
+        count_check(f"{name}: runs that state a false difference among equal servers",
+                    sum(any(each.differs for each in stated) for stated in equal), runs,
+                    MAX_FALSE_RUNS),
+        count_check(f"{name}: intervals that miss the true ratio", sum(map(misses, found)),
+                    len(found), MAX_MISSED_BY_INTERVAL,
+                    f"{sum(map(misses, at_the_last)) / len(at_the_last):.1%} at the last point")]
 
 
 def checks(pairs: int) -> list[Check]:
     found = []
-    for design, experiment in (("4 sets", few_sets()), ("until precise", until_precise())):
+    for design, experiment in (("run", idle(quick=False)), ("run --quick", idle(quick=True)),
+                               ("versus", until_precise())):
         for kind, noise in NOISES.items():
-            found += checks_of(f"{design}, {kind}", experiment, noise, RUNS_PER_PAIR * pairs)
+            if experiment.sweeps_sizes or noise is not growing:
+                found += checks_of(f"{design}, {kind}", experiment, noise, RUNS_PER_PAIR * pairs)
     return found

@@ -63,10 +63,10 @@ def generator_checks(pairs: int) -> list[Check]:
 
 
 def idle_memory_check(what: str, **keys: object) -> Check:
-    each = [max(values_in(alone(model, 1, **keys)[0], measures.MEMORY_PER_CONNECTION))
+    each = [max(values_in(alone(model, 1, **keys)[0], measures.PROCESS_PER_CONNECTION))
             for model in EVENT_MODELS]
-    return bound_check(f"memory per idle {what}, worst of {listing(EVENT_MODELS)}", [max(each)],
-                       "bytes", MAX_IDLE_BYTES)
+    return bound_check(f"process memory per idle {what}, worst of {listing(EVENT_MODELS)}",
+                       [max(each)], "bytes", MAX_IDLE_BYTES)
 
 
 def server_checks(pairs: int) -> list[Check]:

@@ -59,8 +59,8 @@ def ratio_check(what: str, evidence: ratios.Evidence | None, target: float | Non
 def peer_check(what: str, outcome: Outcome, measure: Measure, target: float | None) -> Check:
     """The second server against the first, at the one point."""
     peer, ours = outcome.series
-    return ratio_check(what, ratios.between_servers(outcome, ours, peer, outcome.xs[0], measure),
-                       target)
+    by_point = ratios.between_servers(outcome, ours, peer, measure)
+    return ratio_check(what, by_point.get(outcome.xs[0]), target)
 
 
 def bound_check(what: str, values: list[float], unit: str, target: float,

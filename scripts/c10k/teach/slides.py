@@ -10,7 +10,7 @@ from ..config import lectures, lessons
 from ..config.lectures import Lecture, Measurement, Trace
 from ..data import folder
 from ..data.environment import Lesson
-from ..report import captions, page, run_report, terminal
+from ..report import captions, page, summary, terminal
 from ..report import lessons as lesson_report
 from . import answers, wakeups
 
@@ -49,7 +49,7 @@ def part(name: str, recorded: bool) -> Part:
     chapter = lesson_report.chapter(run, lesson)
     figures = lesson_report.lead_figures(chapter)
     with scratch.folder() as temporary:
-        drawn = page.draw(Path(temporary), figures, run_report.data_files(run))
+        drawn = page.draw(Path(temporary), figures, {"summary.csv": summary.as_csv(run)})
     excerpts = [[place, *lines[start:start + EXCERPT_ROWS]] for place, *lines in lesson.source
                 for start in range(0, len(lines), EXCERPT_ROWS)]
     verdict, *reasons = chapter.findings[:1 + len(lesson.claims)]
