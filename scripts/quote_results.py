@@ -10,11 +10,13 @@ from functools import cache
 from pathlib import Path
 
 from c10k import layout
-from c10k.analysis import results
+from c10k.analysis import conclusions, results
 from c10k.config import lessons
-from c10k.report import lessons as lesson_report
-from c10k.report import page, run_report, tables, terms
+from c10k.report import tables
 from c10k.report.chapter import Chapter
+from c10k.report.chapters import run_report
+from c10k.report.chapters import lessons as lesson_report
+from c10k.report.pages import page, terms
 from c10k.report.tables import Table
 from c10k.teach import answers
 
@@ -24,6 +26,11 @@ BLOCK = re.compile(r"(<!-- quote (\S+)([^>]*) -->\n).*?(<!-- end -->)", re.DOTAL
 @cache
 def stored(name: str) -> results.Run:
     return results.load(layout.DATA / "results/reference" / name)
+
+
+@cache
+def concluded(name: str) -> conclusions.Conclusions:
+    return conclusions.of(stored(name))
 
 
 def outcome_of(place: str) -> tuple[results.Run, results.Outcome]:
@@ -43,27 +50,18 @@ def bullets(chapter: Chapter) -> list[str]:
     return [f"- {page.markdown_text(text)}" for text in chapter.findings]
 
 
+def chapter_of(place: str) -> Chapter:
+    run, outcome = outcome_of(place)
+    return run_report.chapter(concluded(place.partition("/")[0]), outcome)
+
+
 def answer(place: str) -> list[str]:
-    chapter = run_report.chapter(*outcome_of(place))
-    return [page.markdown_text(chapter.method), "", *markdown(chapter.overview[0]), "",
-            *bullets(chapter)]
+    """What the run prints under its table."""
+    return bullets(chapter_of(place))
 
 
-def headline(place: str) -> list[str]:
-    """The names, and the last two columns."""
-    table = run_report.chapter(*outcome_of(place)).overview[0]
-    head, *rows = ([row[0], *row[-2:]] for row in (table.head, *table.rows))
-    return markdown(Table("", head, rows))
-
-
-def figures(place: str, *names: str) -> list[str]:
-    """Some of its measures, at its last point."""
-    outcome = outcome_of(place)[1]
-    shown = [each for each in outcome.measures if each.name in names]
-    last = outcome.xs[-1]
-    return markdown(Table("", ["", *(each.noun for each in shown)], [
-        [series.label, *(tables.cell_text(series.at(last), each, False) for each in shown)]
-        for series in outcome.series]))
+def table(place: str) -> list[str]:
+    return markdown(chapter_of(place).overview[0])
 
 
 def sweep(place: str, model: str) -> list[str]:
@@ -77,12 +75,14 @@ def sweep(place: str, model: str) -> list[str]:
 
 
 def classics() -> list[str]:
-    run, lines = stored("classics"), []
-    for classic, chapter in zip(run.environment.classics, run_report.chapters(run)):
-        figure = f"../plots/reference/classics/{classic.name}.svg"
-        lines += [f"### [{classic.name}]({figure}): {page.markdown_text(chapter.title)}", "",
-                  *markdown(chapter.overview[0]), "", *bullets(chapter), ""]
-    return lines[:-1]
+    """Each claim, with the published ratio and today's."""
+    chapters = zip(stored("classics").environment.classics,
+                   run_report.chapters(concluded("classics")))
+    rows = []
+    for classic, chapter in chapters:
+        for number, (claim, published, today, _, result) in enumerate(chapter.overview[0].rows):
+            rows.append(["" if number else classic.name, claim, published, today, result])
+    return markdown(Table("", ["classic", "claim", "published", "today", "result"], rows))
 
 
 def lesson_answers(*names: str) -> list[str]:
@@ -97,8 +97,8 @@ def lesson_answers(*names: str) -> list[str]:
 
 
 QUOTES: dict[str, Callable[..., list[str]]] = {
-    "answer": answer, "headline": headline, "figures": figures, "sweep": sweep,
-    "classics": classics, "lessons": lesson_answers, "terms": lambda: markdown(terms.TERMS)}
+    "answer": answer, "table": table, "sweep": sweep, "classics": classics,
+    "lessons": lesson_answers, "terms": lambda: markdown(terms.TERMS)}
 
 
 def filled(text: str) -> str:

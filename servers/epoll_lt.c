@@ -4,6 +4,9 @@
  * The kernel remembers  every watched socket, and keeps a list of those that are ready.
  * A wake-up costs       a look at the ready sockets only. Idle ones cost no CPU.
  * It breaks             when a handler blocks: every connection waits behind it.
+ *
+ * As in every model, the linker wraps the system calls, so that /stats can count them. A connection
+ * is "woken" when another one has published a message that it must now be sent.
  */
 #include "servers/common/server.h"
 
@@ -53,6 +56,7 @@ int main(int argc, char **argv)
 
     for (;;) {
         struct epoll_event events[SERVER_BATCH];
+        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
         int ready = epoll_wait(epoll, events, SERVER_BATCH, timers_expire());
         for (int i = 0; i < ready; i++) {
             if (events[i].data.fd == listener)

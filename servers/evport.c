@@ -59,6 +59,7 @@ int main(int argc, char **argv)
     for (;;) {
         port_event_t events[SERVER_BATCH];
         uint_t ready = 1; /* going in, how many to wait for */
+        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
         if (port_getn(port, events, SERVER_BATCH, &ready, timers_expire_as_timespec()) < 0 &&
             errno != ETIME) /* a timeout can bring events too */
             ready = 0;

@@ -87,6 +87,7 @@ int main(int argc, char **argv)
 
     for (;;) {
         int room = MAX(SERVER_BATCH, change_count); /* every change may come back as an error */
+        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
         int ready = kevent(queue, changes, change_count, events, room, timers_expire_as_timespec());
         change_count = 0;
         for (int i = 0; i < ready; i++) {

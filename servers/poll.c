@@ -56,6 +56,7 @@ int main(int argc, char **argv)
     listener_announce();
 
     for (;;) {
+        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
         int ready = poll(watched, watched_count, timers_expire());
         if (ready < 0 && errno == EINVAL) /* too many: macOS takes 10,240 */
             conn_close(conn_of(watched[--watched_count].fd));

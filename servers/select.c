@@ -75,6 +75,7 @@ int main(int argc, char **argv)
         size_t bytes = (highest / WORD_BITS + 1) * sizeof(word);
         memcpy(readable, want_read, bytes); /* select overwrites its arguments */
         memcpy(writable, want_write, bytes);
+        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
         int ready = select(highest + 1, (fd_set *)readable, (fd_set *)writable, NULL,
                            timers_expire_for_select());
         for (int fd = 0; ready > 0; fd++) {

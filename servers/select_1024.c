@@ -61,6 +61,7 @@ int main(int argc, char **argv)
 
     for (;;) {
         fd_set readable = want_read, writable = want_write; /* select overwrites its arguments */
+        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
         int ready = select(highest + 1, &readable, &writable, NULL, timers_expire_for_select());
         for (int fd = 0; ready > 0; fd++) {
             if (!FD_ISSET(fd, &readable) && !FD_ISSET(fd, &writable))

@@ -1,9 +1,12 @@
 """Result folders with chosen numbers, for testing what is derived from them."""
 import json
 
-from c10k.analysis import results
-from c10k.data import sets, typed
+from c10k.analysis import findings, gate, results
+from c10k.analysis.verdicts import Finding
+from c10k.data import typed
 from c10k.data.experiments import Experiment
+from c10k.data.measures import CPU_PER_REQUEST
+from c10k.data.record import Record
 
 
 def record(model, x, repeat=1, cpu=2.0, status="ok", histogram=((80_000, 2000),), unanswered=0,
@@ -38,20 +41,28 @@ def folder(path, records, text="plain", /, **settings):
 
 
 def paired_set(rng, models, x, repeat, noise=0.03, **more):
-    """`models` gives each one's true cost. The first is the baseline, and gets a twin."""
+    """`models` gives each one's true cost. The first is the baseline."""
     pace = rng.lognormvariate(0, 0.3)
 
     def one(name, cost):
         return record(name, x, repeat, 2 * cost * pace * rng.lognormvariate(0, noise),
                       paired_set=1 + 1000 * x + repeat, settings={"rate_per_s": 500},
                       turns={"length_s": 0.003, "problem": None, "rows": [], "slot": 0}) | more
-    records = [one(name, cost) for name, cost in models.items()]
-    records[0]["twin"] = one(*next(iter(models.items())))
-    return records
+    return [one(name, cost) for name, cost in models.items()]
 
 
 def outcome(records, **settings):
     """Without going through files."""
     experiment = typed.load(Experiment, experiment_for(records, "plain") | settings)
-    return results.make_outcome(experiment, [sets.load_line(json.loads(json.dumps(each)))
+    return results.make_outcome(experiment, [typed.load(Record, json.loads(json.dumps(each)))
                                              for each in records])
+
+
+def gate_of(loaded):
+    return gate.of_outcome(loaded, findings.find(loaded), 1)
+
+
+def finding(low, ratio, high, measure=CPU_PER_REQUEST):
+    return Finding(experiment="test", measure=measure, x=1, model="b", label="b", baseline="a",
+                   value=ratio, baseline_value=1, ratio=ratio, low=low, high=high, tolerance=0.05,
+                   method="paired", sets=3, disturbed=False, obstacle=None)

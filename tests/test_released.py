@@ -6,18 +6,19 @@ import csv
 import json
 import re
 import shutil
-from unittest import mock
+import statistics
 
 import pytest
 
-from c10k.data import folder, sets, typed
+from c10k.data import folder, typed
+from c10k.data.measures import MEASURES
 from c10k.host import machine
 from c10k.values import secrets
 from harness import PLAIN, ROOT, c10k, model, round_trip, run, trials
 
 V1 = ROOT / "tests/released/v1"
 NAMES = json.loads((V1 / "names.json").read_text())
-REMOVED = {"--earlier"}  # each has its upgrade step in CHANGELOG.md
+REMOVED = {"--earlier", "--strict"}  # each has its upgrade step in CHANGELOG.md
 
 
 def fields(value, prefix=""):
@@ -59,9 +60,8 @@ def test_every_route_still_answers():
 
 FOLDERS = sorted(path.parent.name for path in V1.glob("*/environment.json"))
 ESTIMATED = ("_low", "_high", "rough", "disturbed")  # columns that follow the estimator
-# Version 1 gave these to every kind of experiment, and repeated the last inside a twin.
-FILLERS = {"timer": "own", "arrivals": "poisson", "warmup_s": 0.15, "timeout_s": 2,
-           "paired_set": mock.ANY}
+# Version 1 gave these to every kind of experiment.
+FILLERS = {"timer": "own", "arrivals": "poisson", "warmup_s": 0.15, "timeout_s": 2}
 
 
 def is_empty(value):
@@ -71,6 +71,8 @@ def is_empty(value):
 def assert_kept(stored, read):
     if isinstance(stored, dict):
         for key, value in stored.items():
+            if key == "twin":  # a second process of the baseline, which is not counted
+                continue
             if key in read:
                 assert_kept(value, read[key])
             else:
@@ -84,35 +86,73 @@ def assert_kept(stored, read):
         assert stored == read
 
 
+def from_trials(records, row, column):
+    """A figure that version 1 took from merged histograms, or from only some of the sets."""
+    name = column.removesuffix("_min").removesuffix("_max")
+    values = [MEASURES[name].of(each) for each in records
+              if (each.model, each.x) == (row["model"], float(row["x"]))
+              and not each.repeated and not each.long_lived]
+    values = [value for value in values if value is not None]
+    mean = statistics.geometric_mean if min(values) else statistics.fmean
+    return {"": mean, "_min": min, "_max": max}[column.removeprefix(name)](values)
+
+
 @pytest.mark.parametrize("name", FOLDERS)
 def test_a_released_folder_opens_whole(tmp_path, name):
     out = shutil.copytree(V1 / name, tmp_path / name)
     assert c10k("report", out).returncode == 0 and list(out.glob("plots/*.svg"))
+    for file in ("environment.json", "trials.jsonl"):
+        assert (out / file).read_bytes() == (V1 / name / file).read_bytes()
     released, now = rows(V1 / name), rows(out)
+    records, _ = folder.read_trials(out)
     assert len(now) == len(released)
     for old, new in zip(released, now):
         assert set(old) <= set(new)
         assert set(old.pop("lower_bound").split()) <= set(new["lower_bound"].split())
         for column, value in old.items():
-            if value != new[column] and not column.endswith(ESTIMATED):
-                assert float(value) == pytest.approx(float(new[column]), rel=1e-5), column
+            if value == new[column] or column.endswith(ESTIMATED):
+                continue
+            if column.removesuffix("_min").removesuffix("_max") in MEASURES:
+                assert float(new[column]) == pytest.approx(from_trials(records, old, column), 1e-5)
+            else:
+                assert float(new[column]) == pytest.approx(float(value), rel=1e-5), column
+
     # Nothing is dropped on the way through the types.
-    lines, _ = folder.read_trials(out)
-    for stored, line in zip(trials(out), lines, strict=True):
-        assert_kept(stored, sets.dump_line(line))
+    for stored, record in zip(trials(out), [each for each in records if not each.repeated],
+                              strict=True):
+        assert_kept(stored, typed.dump(record))
     assert_kept(json.loads((out / "environment.json").read_text()),
                 typed.dump(folder.read_environment(out)))
 
 
-@pytest.mark.parametrize("name", ["paired", "versus", "capacity", "push", "mix"])
+@pytest.mark.parametrize("name", ["paired", "versus", "capacity", "push", "mix", "twins", "gate",
+                                  "logged"])
 def test_a_released_folder_has_all_its_findings(tmp_path, name):
     def findings_in(path):
-        return {(each["model"], each["measure"], each["x"]): set(each)
-                for each in json.loads((path / "findings.json").read_text())}
+        return {(each["model"], each["measure"], each.get("request"), each["x"]):
+                set(each) - {"twin", "longer"}
+                for each in json.loads((path / "findings.json").read_text())
+                if not each.get("twin")}
     out = shutil.copytree(V1 / name, tmp_path / name)
     c10k("report", out)
     released, now = findings_in(V1 / name), findings_in(out)
     assert all(keys <= now[finding] for finding, keys in released.items()) and released
+
+
+def test_a_released_gate_with_a_long_set_is_judged_on_all_its_sets(tmp_path):
+    """It passed when its twins counted. Without them its CPU is less certain."""
+    out = shutil.copytree(V1 / "gate", tmp_path / "gate")
+    assert c10k("report", out).returncode == 0
+    released, now = (json.loads((path / "gate.json").read_text()) for path in (V1 / "gate", out))
+    assert now["covered"] == released["covered"] == {"seconds": 11, "requests": 2200}
+    assert now["verdict"] == "unresolved" and "CPU per request" in now["reasons"][0]
+
+
+@pytest.mark.slow
+def test_a_released_file_with_requests_and_a_budget_runs(tmp_path):
+    assert c10k("run", "logged.ini", "--out", tmp_path, cwd=V1).returncode == 0
+    before, now = (folder.read_environment(path).experiments for path in (V1 / "logged", tmp_path))
+    assert before == now and len(trials(tmp_path)[0]["by_request"]) == 3
 
 
 @pytest.mark.slow

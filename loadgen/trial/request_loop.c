@@ -322,7 +322,7 @@ static void start_schedule(struct request_loop *loop)
         sends_per_s *= fmax(options->ramp.from_per_s, 1) / options->rate_per_s;
     loop->schedule = schedule_start(options->arrivals, sends_per_s, loop->span->seed, loop->now_ns,
                                     loop->span->turn_ns ? 1 : shard->phase);
-    if (loop->span->measured && !loop->span->turn_ns)
+    if (loop->span->measured)
         schedule_fix_count(&loop->schedule, loop->span->duration_ns);
     if (ramp_given(options->ramp) && loop->span->measured)
         schedule_ramp(&loop->schedule, options->ramp, loop->span->duration_ns);

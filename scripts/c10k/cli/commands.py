@@ -12,8 +12,11 @@ from ..data.server import Server
 from ..errors import UsageError
 from ..host import launch, process, server_files
 from ..host.process import TrialError
-from ..report import captions, compare, console, lessons, page, run_report, summary, terminal
-from ..report import gate as gate_report
+from ..report.chapters import compare, lessons, run_report
+from ..report.chapters import gate as gate_report
+from ..report.pages import page, summary
+from ..report.screen import console, terminal
+from ..report.sentences import captions
 from ..report.tables import Table
 from ..selftest import benchmark, calibrate, doctor
 from ..text import listing

@@ -5,7 +5,7 @@ from ..analysis import results
 from ..data.experiments import Experiment, LoadExperiment
 from ..data.points import Point
 from ..data.server import Server
-from ..report import terminal
+from ..report.screen import terminal
 from ..run import admission, load, stop_rules
 from ..run.executor import Executor
 

@@ -8,7 +8,7 @@ import warnings
 
 from ..errors import Ambiguous, OutputError, UsageError
 from ..host.process import TrialError
-from ..report import terminal
+from ..report.screen import terminal
 from ..text import printable
 from ..values import secrets
 from .parser import make_parser

@@ -8,13 +8,13 @@ from ..data.environment import Classic
 from ..data.experiments import Experiment, LoadExperiment, PushExperiment
 from ..errors import UsageError
 from ..host import limits
-from ..report import terminal
-from ..report.progress import Progress
+from ..report.screen import terminal
+from ..report.screen.progress import Progress
 from ..report.tables import Table
 from ..run import cluster, loop, session
 from ..run.executor import Executor
-from ..teach import lessons as teaching
 from ..teach import slides
+from ..teach import lessons as teaching
 from ..values import bounds, words
 from . import dry_run
 from .commands import count_option, exit_status, given_settings, show_and_draw

@@ -7,8 +7,8 @@ from ..config import experiment_file, ini, servers
 from ..data import concealment
 from ..data.experiments import LoadExperiment
 from ..errors import UsageError
-from ..report import terminal
-from ..report.progress import Progress
+from ..report.screen import terminal
+from ..report.screen.progress import Progress
 from ..run import loop, profile, session, versus
 from ..run.executor import Executor
 from ..values import quantities, words

@@ -4,7 +4,7 @@ from ..analysis.cells import Cell
 from ..analysis.results import Outcome, Series
 from ..analysis.verdicts import Finding
 from ..data.measures import NET_P99, P50, P99, Measure
-from . import labels, wording
+from .sentences import labels, wording
 from .tables import Table, cell_text
 
 MAX_OTHERS = 3  # figures beside the lead measure's

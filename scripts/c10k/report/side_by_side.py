@@ -5,7 +5,7 @@ from ..analysis.results import Outcome
 from ..analysis.verdicts import Finding
 from ..data.measures import CPU_WITHOUT_BURSTS, NET_P99, P99
 from ..text import show
-from . import labels, wording
+from .sentences import labels, wording
 from .tables import Table
 
 MAX_ROUTES = 3

@@ -6,7 +6,7 @@ from ..analysis.results import Outcome
 from ..data.measures import (KERNEL_PER_CONNECTION, MEMORY_PER_CONNECTION, PROCESS_PER_CONNECTION,
                              Measure)
 from ..text import printable, show
-from . import labels
+from .sentences import labels
 
 
 @dataclass

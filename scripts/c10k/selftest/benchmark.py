@@ -3,7 +3,7 @@ from collections.abc import Callable
 
 from ..errors import UsageError
 from ..host import process
-from ..report import terminal
+from ..report.screen import terminal
 from . import default_run, request_files, resolution, services, simulation, speed
 from .targets import Check, table
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..config import servers
 from ..data.record import LoadRecord
 from ..host import launch, machine
-from ..report import terminal
+from ..report.screen import terminal
 from ..report.tables import Table
 from ..run import generator
 from ..run.load import Load

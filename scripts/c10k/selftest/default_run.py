@@ -10,7 +10,7 @@ from ..config import lessons
 from ..data.measures import CPU_PER_REQUEST
 from ..host import process
 from ..host.process import TrialError
-from ..report import wording
+from ..report.sentences import wording
 from .measuring import neighbour
 from .targets import Check, bound_check, count_check, known
 

@@ -3,7 +3,7 @@ from ..config import servers
 from ..data.server import Server
 from ..host import launch, limits, machine
 from ..host.process import TrialError
-from ..report import terminal
+from ..report.screen import terminal
 from ..report.tables import Table
 
 

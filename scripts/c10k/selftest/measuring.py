@@ -10,7 +10,7 @@ from ..config import experiment_file, servers
 from ..data.experiments import Experiment, LoadExperiment
 from ..data.server import Server
 from ..host import launch
-from ..report.progress import Progress
+from ..report.screen.progress import Progress
 from ..run import loop, session
 from ..run.executor import Executor
 

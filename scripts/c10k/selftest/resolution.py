@@ -8,7 +8,7 @@ from ..analysis.verdicts import Finding
 from ..config import experiment_file, servers
 from ..data.measures import CPU_PER_REQUEST
 from ..data.server import Protocol, Server
-from ..report import wording
+from ..report.sentences import wording
 from ..run import trial, versus
 from ..run.load import Load
 from .measuring import between, measure, neighbour

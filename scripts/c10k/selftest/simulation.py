@@ -13,7 +13,8 @@ from ..config import experiment_file, servers
 from ..data.experiments import Experiment
 from ..data.record import Latency, LoadRecord, Record, ServerUsage
 from ..data.server import Server
-from ..report import answer, idle_cost
+from ..report.chapters import idle_cost
+from ..report.sentences import answer
 from ..run import stop_rules
 from ..run.plan import PlannedSet
 from .measuring import between

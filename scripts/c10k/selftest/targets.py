@@ -7,7 +7,7 @@ from ..analysis.cells import Cell
 from ..analysis.results import Outcome
 from ..data.measures import Measure
 from ..host.process import TrialError
-from ..report import wording
+from ..report.sentences import wording
 from ..report.tables import Table
 from ..text import brief, show
 

@@ -9,7 +9,7 @@ from ..config import claims, lessons
 from ..data import folder
 from ..data.environment import Lesson
 from ..errors import UsageError
-from ..report import lessons as lesson_report
+from ..report.chapters import lessons as lesson_report
 from ..text import show
 
 

@@ -8,7 +8,7 @@ from ..config import ini
 from ..data.server import Server
 from ..errors import UsageError
 from ..host import launch
-from ..report import terminal
+from ..report.screen import terminal
 from ..values import commands, quantities
 from . import exercises, feedback, gradebook, handed_in, sources, submissions, traced
 from .examination import Examination, scored

@@ -11,7 +11,8 @@ from pathlib import Path, PurePosixPath
 
 from ..data import folder
 from ..errors import UsageError
-from ..report import summary, terminal
+from ..report.pages import summary
+from ..report.screen import terminal
 from ..text import listing, printable
 from . import exercises, feedback, handed_in, sources, submissions, traced
 from .exercises import Exercise

@@ -9,7 +9,7 @@ from ..data.experiments import Experiment
 from ..data.server import Server
 from ..errors import UsageError
 from ..host import launch, limits, process, server_files
-from ..report import terminal
+from ..report.screen import terminal
 from ..report.tables import Table
 
 

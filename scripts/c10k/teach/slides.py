@@ -10,8 +10,10 @@ from ..config import lectures, lessons
 from ..config.lectures import Lecture, Measurement, Trace
 from ..data import folder
 from ..data.environment import Lesson
-from ..report import captions, page, summary, terminal
-from ..report import lessons as lesson_report
+from ..report.chapters import lessons as lesson_report
+from ..report.pages import page, summary
+from ..report.screen import terminal
+from ..report.sentences import captions
 from . import answers, wakeups
 
 SOURCE_ROWS, ANSWER_LETTERS = 15, 400  # what one slide holds

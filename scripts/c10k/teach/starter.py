@@ -7,7 +7,7 @@ from pathlib import Path
 from .. import layout
 from ..data import folder
 from ..errors import UsageError
-from ..report import terminal
+from ..report.screen import terminal
 from ..report.tables import Table
 from ..text import listing
 from ..values.words import normal

@@ -10,7 +10,7 @@ from ..data import typed
 from ..data.server import Server
 from ..errors import UsageError
 from ..host import process
-from ..report import terminal
+from ..report.screen import terminal
 from ..values.words import normal
 from . import grade, scene, traced
 from .traced import KINDS, Call, Traced

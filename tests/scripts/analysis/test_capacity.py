@@ -50,12 +50,13 @@ def test_capacities_are_ranked_and_the_generators_limit_is_only_a_floor(tmp_path
 
 
 def test_a_server_that_crashes_gets_no_capacity_and_equal_searches_still_an_interval(tmp_path):
-    out = folder(tmp_path, [*searched("a", 700, "overloaded"), *searched("dies", 700, "failed")],
+    out = folder(tmp_path, [*searched("a", 700, "overloaded"), *searched("b", 700, "overloaded"),
+                            *searched("dies", 700, "failed")],
                  sweep="rate", search=True, p99_bound_s=0.01, figures=["p99_us"])
     said = c10k("report", out).stdout
     assert "What limits dies: it fails, so its capacity is not known" in said
     [own] = json.loads((out / "findings.json").read_text())
-    assert own["model"] == "a" and own["low"] < 0.99 and own["high"] > 1.01
+    assert own["model"] == "b" and own["low"] < 0.99 and own["high"] > 1.01
 
 
 @pytest.mark.parametrize("generator, server, limit", [

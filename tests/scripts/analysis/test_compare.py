@@ -62,7 +62,7 @@ def test_a_verdict_that_depends_on_the_drift_is_unresolved(tmp_path, later, opti
     done = c10k("compare", drifting(tmp_path / "a", rng, 1), drifting(tmp_path / "b", rng, **later),
                 "--fail-on-regression", "--verbose", *options, cwd=tmp_path)
     assert done.returncode == status and ("Regression: a's" in done.stdout) == (status == 1)
-    assert status == 1 or "as measured" in done.stdout and "net of drift" in done.stdout
+    assert status == 1 or "with the machine's drift" in done.stdout
     assert ": b's" not in done.stdout
 
 
@@ -143,9 +143,9 @@ def steady(path, models="ab", p99_ns=237_000, rss=1.4e6, cpu=2, spread=0.01, **m
     ({"rss": 264e6}, 1, "Regression: a's resident memory"),
     ({"models": "a"}, 1, "b is missing"), ({"models": "ac"}, 1, "b is missing"),
     ({"status": "unsupported"}, 1, "b at 1 is unsupported"),
-    ({"status": "generator_limited"}, 3, "Not judged"),
+    ({"status": "generator_limited"}, 3, "b could not be compared"),
     ({"cpu": 3, "spread": 0.3}, 3, "A regression is not ruled out in CPU share")])
 def test_the_gate_passes_nothing_that_it_did_not_judge(tmp_path, later, status, words):
-    done = c10k("compare", steady(tmp_path / "a"), steady(tmp_path / "b", **later), "--strict",
-                cwd=tmp_path)
+    done = c10k("compare", steady(tmp_path / "a"), steady(tmp_path / "b", **later),
+                "--fail-on-regression", cwd=tmp_path)
     assert done.returncode == status and words in done.stdout, done.stdout

@@ -3,11 +3,11 @@ import pytest
 import scipy.stats
 from hypothesis import given, strategies
 
-from c10k.analysis import events, findings, gate, work
+from c10k.analysis import events, gate, work
 from c10k.analysis.events import Count, Counted
 from c10k.data import measures
-from c10k.report.gate import doubts
-from made_up import outcome, record
+from c10k.report.chapters.gate import doubts
+from made_up import gate_of, outcome, record
 
 COUNTS = strategies.builds(Count, strategies.integers(0, 300), strategies.integers(300, 100_000))
 
@@ -36,13 +36,6 @@ def test_replies_of_another_size_are_unlike_work(own, base, alike):
     assert (work.compare("b", pairs) == []) == alike
 
 
-def test_the_timings_of_a_server_that_never_settled_are_not_judged():
-    found = findings.find(outcome(
-        [record(name, 1, repeat, cpu) for name, cpu in (("a", 1), ("b", 9)) for repeat in range(6)],
-        warm_ups=[{"model": "b", "settled": False, "after_s": 20, "cold_us": 1, "warm_us": 9}]))
-    assert [(each.verdict, each.obstacle) for each in found] == [("unresolved", "not_warm")]
-
-
 @pytest.mark.parametrize("slow, status", [(0, 0), (200, 3)])
 def test_the_long_set_settles_a_tail_that_short_windows_cannot(slow, status):
     def trial(name, repeat, p99_us, histogram):
@@ -53,17 +46,17 @@ def test_the_long_set_settles_a_tail_that_short_windows_cannot(slow, status):
     long = [trial("a", 7, 200, [[200_000, 5000]]),
             trial("b", 7, 200, [[200_000, 5000]] + [[90_000_000, slow]] * bool(slow))]
     figures = ["cpu_us_per_request", "net_p99_us"]
-    assert gate.of_outcome(outcome(short, figures=figures), 1).exit_status == 3
-    assert gate.of_outcome(outcome(short + long, figures=figures), 1).exit_status == status
+    assert gate_of(outcome(short, figures=figures)).exit_status == 3
+    assert gate_of(outcome(short + long, figures=figures)).exit_status == status
 
 
-def test_the_long_set_counts_for_the_tail_and_not_for_the_median():
+def test_the_long_set_is_no_part_of_a_figure():
     def trial(repeat, us, requests):
         return record("a", 1, repeat, histogram=[[us * 1000, requests]], long_lived=repeat == 7)
     trials = [trial(repeat, 100, 250) for repeat in range(1, 7)] + [trial(7, 200, 5000)]
     cell = outcome(trials).series[0].at(1)
     assert cell.estimate(measures.P50).value == pytest.approx(100, rel=0.02)
-    assert cell.estimate(measures.P99).value == pytest.approx(200, rel=0.02)
+    assert cell.estimate(measures.P99).value == pytest.approx(100, rel=0.02)
 
 
 @pytest.mark.parametrize("stalls, among, completed, status", [
@@ -73,8 +66,7 @@ def test_stalls_do_not_pass_where_the_machine_hid_most_requests(stalls, among, c
         counted = {"count": stalls * (name == "b"), "computing": 0, "among": among,
                    "longest_us": None}
         return record(name, 1, repeat, stalls=counted, requests={"completed": completed})
-    checked = gate.of_outcome(outcome([trial(name, repeat) for name in "ab"
-                                       for repeat in range(6)]), 1)
+    checked = gate_of(outcome([trial(name, repeat) for name in "ab" for repeat in range(6)]))
     assert checked.exit_status == status
     assert any("met a pause of the machine" in each for each in doubts(checked)) == (status == 3)
 
@@ -82,8 +74,8 @@ def test_stalls_do_not_pass_where_the_machine_hid_most_requests(stalls, among, c
 @pytest.mark.parametrize("disturbed", [False, True])
 def test_a_disturbed_machine_is_no_reason_to_advise_a_wider_tolerance(disturbed):
     costs = {"a": [2, 3, 2, 3, 2, 3], "b": [3, 2, 3, 2, 3, 2]}
-    checked = gate.of_outcome(outcome([
+    checked = gate_of(outcome([
         record(name, 1, repeat, cpu, noise={"disturbed": disturbed})
-        for name in costs for repeat, cpu in enumerate(costs[name])]), 1)
+        for name in costs for repeat, cpu in enumerate(costs[name])]))
     said = " ".join(doubts(checked))
     assert ("--tolerance" in said, "when it is quiet" in said) == (not disturbed, disturbed)

@@ -1,19 +1,20 @@
-"""The four verdicts: noise is never stated as a finding, and a real gap is."""
+"""Findings: every estimate has its interval, and its verdict is only where that lies."""
+import csv
 import json
-import math
 import random
 
 import pytest
 from hypothesis import given, strategies
 
-from c10k.analysis import findings, stats, verdicts
-from c10k.analysis.verdicts import Comparison, Finding
+from c10k.analysis import findings
 from c10k.data.measures import CPU_PER_REQUEST, MEASURES
-from c10k.report import answer, notes, wording
+from c10k.report.sentences import answer
 from harness import c10k
 from made_up import folder, outcome, paired_set, record
 
 CPU = CPU_PER_REQUEST.name
+COSTS = strategies.floats(0.01, 90)
+SETS = strategies.lists(strategies.tuples(COSTS, COSTS), min_size=2, max_size=6)
 
 
 def found(records, **settings):
@@ -26,82 +27,85 @@ def sets(rng, models, repeats=4, xs=(1,), **more):
             for each in paired_set(rng, models, x, repeat, **more)]
 
 
-def judged(logs, tolerance):
-    return verdicts.judge([
-        Comparison(Finding(experiment="e", measure=CPU_PER_REQUEST, x=1, model=str(number),
-                           baseline="b"), log) for number, log in enumerate(logs)], tolerance)
+def of_costs(by_size):
+    return [record(name, x, repeat, cost) for x, own in enumerate(by_size, 1)
+            for repeat, costs in enumerate(own) for name, cost in zip("ab", costs)]
 
 
-@given(strategies.floats(-1, 1), strategies.floats(1e-8, 0.03), strategies.integers(1, 50),
-       strategies.floats(0.001, 0.5))
-def test_the_verdict_follows_from_the_interval(log, variance, freedom, tolerance):
-    [each] = judged([stats.Mean(log, stats.Variance(variance, freedom))], tolerance)
-    inside = 1 / (1 + tolerance) <= each.low and each.high <= 1 + tolerance
-    assert each.low <= each.ratio <= each.high
-    assert (each.verdict == "same") == inside
-    assert (each.verdict == "higher") == (each.low > 1 + tolerance)
-    assert (each.verdict == "lower") == (each.high < 1 / (1 + tolerance))
+@given(strategies.lists(SETS, min_size=1, max_size=4), strategies.floats(0.001, 0.5))
+def test_the_verdict_follows_from_the_interval(by_size, tolerance):
+    got = found(of_costs(by_size), tolerance=tolerance)
+    assert len(got) == len(by_size) + (len(by_size) > 1)
+    for each in got.values():
+        inside = 1 / (1 + tolerance) <= each.low and each.high <= 1 + tolerance
+        assert each.low <= each.ratio <= each.high
+        assert (each.verdict == "same") == inside
+        assert (each.verdict == "higher") == (each.low > 1 + tolerance)
+        assert (each.verdict == "lower") == (each.high < 1 / (1 + tolerance))
 
 
-def test_other_comparisons_can_withhold_a_verdict_but_never_change_the_interval():
-    marginal = stats.Mean(0.3, stats.Variance(0.1 ** 2, 20))
-    [alone] = judged([marginal], 0.05)
-    among_many = judged([marginal, *[stats.Mean(0.01, marginal.error)] * 30], 0.05)[0]
-    assert (alone.verdict, among_many.verdict) == ("higher", "unresolved")
-    assert (alone.low, alone.high) == (among_many.low, among_many.high)
+@given(strategies.lists(SETS, min_size=1, max_size=3), strategies.sampled_from([CPU, "p99_us"]),
+       strategies.randoms())
+def test_a_ratio_is_the_ratio_of_its_two_figures(by_size, name, rng):
+    records = [each | {"noise": {"disturbed": rng.random() < 0.3},
+                       "latency_us": {"p99": each["server"]["cpu_percent"]}}
+               for each in of_costs(by_size)]
+    loaded = outcome(records, figures=[name])
+    at_a_size = [each for each in findings.find(loaded) if each.x]
+    assert len(at_a_size) == len(by_size)
+    for each in at_a_size:
+        base, own = (series.at(each.x).estimate(MEASURES[name]) for series in loaded.series)
+        assert (each.baseline_value, each.value) == pytest.approx((base.value, own.value))
+        assert each.ratio == pytest.approx(own.value / base.value)
+        assert own.interval[0] <= own.value <= own.interval[1]
 
 
-@given(strategies.lists(strategies.floats(1e-3, 1e6), min_size=2, max_size=4))
-def test_no_interval_reaches_from_nothing_to_infinity(ratios):
-    [each] = judged([stats.log_mean(ratios)], 0.05)
-    assert each.obstacle == "too_noisy" or each.differs or each.high <= 10 * each.ratio
-    assert "∞" not in wording.cell(each) and not wording.span(each).startswith("0 ")
+def test_other_servers_change_neither_an_interval_nor_its_verdict():
+    records = sets(random.Random(1), {"base": 1, "b": 1.2} | {str(n): 1 for n in range(30)})
+    alone = found([each for each in records if each["model"] in ("base", "b")])
+    assert alone["b", 1] == found(records)["b", 1] and alone["b", 1].verdict == "higher"
 
 
-@given(strategies.lists(strategies.integers(10_000, 100_000), min_size=2, max_size=25),
-       strategies.sampled_from([CPU, "p50_us", "p99_us"]))
-def test_a_value_lies_inside_its_own_interval(figures, name):
-    [cell] = outcome([record("a", 1, repeat, figure, histogram=[[9000, 90], [figure, 110]])
-                      for repeat, figure in enumerate(figures)]).cells
-    estimate = cell.estimate(MEASURES[name])
-    low, high = estimate.interval or (0, math.inf)
-    assert low <= estimate.value <= high
+def test_a_servers_noise_is_pooled_over_its_sizes_and_not_with_another_servers():
+    rng, sizes = random.Random(2), (1, 2, 3, 4, 5)
+    records = [record(name, x, repeat, rng.lognormvariate(0, noise))
+               for name, noise in (("base", 0.001), ("steady", 0.02), ("noisy", 0.4))
+               for x in sizes for repeat in range(3)]
+    got = found(records)
+    widths = {round(got["steady", x].half_width, 9) for x in sizes}
+    assert len(widths) == 1 and got["steady", None].half_width < min(widths) / 2 < 0.02
+    assert got["noisy", 1].half_width > 0.3 and got["steady", None].sets == 15
+
+
+def test_another_sweep_is_not_pooled():
+    points = [{"connections": 9, "active": x, "rate": 500, "bytes": 64, "pipeline": 1}
+              for x in (1, 2)]
+    got = found(of_costs([[(1, 1.001), (1, 1)], [(1, 1), (1, 2)]]), sweep="active", points=points)
+    assert {x: each.verdict for (_, x), each in got.items()} == {1: "same", 2: "unresolved"}
+
+
+@pytest.mark.parametrize("times, verdict", [(1.5, "same"), (3, "higher")])
+def test_a_tail_has_the_tails_tolerance(times, verdict):
+    [each] = findings.find(outcome([
+        record(name, 1, repeat, histogram=[[int(1e5 * factor * (1 + repeat / 99)), 500]])
+        for name, factor in (("a", 1), ("b", times)) for repeat in range(3)], figures=["p99_us"]))
+    assert (each.verdict, each.tolerance) == (verdict, 1)
 
 
 def test_turns_cancel_the_drift_and_find_a_tenth():
     models = {"base": 1, "equal": 1, "dearer": 1.12, "cheaper": 0.88}
     got = found(sets(random.Random(1), models, repeats=20))
     assert {name: each.verdict for (name, _), each in got.items()} == {
-        "base twin": "same", "equal": "same", "dearer": "higher", "cheaper": "lower"}
+        "equal": "same", "dearer": "higher", "cheaper": "lower"}
     assert all(each.method == "paired" and abs(each.ratio / models.get(name, 1) - 1) < 0.03
                for (name, _), each in got.items())
 
 
-def test_unresolved_says_how_much_longer_and_that_is_enough():
-    def after(repeats):
-        return judged([stats.log_mean([1.2, 1.01] * (repeats // 2))], 0.05)[0]
-    short = after(4)
-    assert short.verdict == after(int(4 * short.longer / 3)).verdict == "unresolved"
-    assert after(int(4 * short.longer)).verdict == "higher"
-
-
-def test_one_paused_set_in_ten_is_trimmed_and_a_cost_in_every_set_stays():
-    def with_extra_cost(every):
-        records = sets(random.Random(3), {"base": 1, "b": 1}, repeats=10, noise=0.01)
-        for each in records[1::2 * every]:
-            each["server"]["cpu_us_per_request"] *= 1.5
-        return found(records)["b", 1]
-    assert with_extra_cost(every=10).verdict == "same"
-    assert with_extra_cost(every=1).ratio == pytest.approx(1.5, rel=0.02)
-
-
-def test_nothing_is_stated_from_one_set():
-    loaded = outcome(sets(random.Random(4), {"base": 1, "b": 19}, repeats=1), figures=[CPU])
-    got = findings.find(loaded)
-    assert {(each.verdict, each.low, each.obstacle) for each in got} == {
-        ("unresolved", None, "one_repeat")}
-    said = " ".join(answer.answer(loaded, got))
-    assert said.startswith("Could not tell") and "times" not in said and "within" not in said
+def test_one_set_gives_its_figure_and_no_verdict():
+    loaded = outcome([record("base", 1, cpu=1), record("b", 1, cpu=19)], figures=[CPU])
+    [got] = findings.find(loaded)
+    assert (got.verdict, got.low, got.obstacle) == ("unresolved", None, "one_repeat")
+    assert answer.answer(loaded, [got]) == ["Against base's CPU per request: b 19 times (one set)."]
 
 
 def test_noise_widens_an_interval_and_does_not_erase_a_gap():
@@ -111,13 +115,14 @@ def test_noise_widens_an_interval_and_does_not_erase_a_gap():
     assert got["equal", 1].verdict == "unresolved"
 
 
-def test_disturbed_sets_are_left_out_where_enough_others_remain():
-    records = sets(random.Random(4), {"base": 1, "b": 1}, repeats=6, noise=0.005)
-    for each in records[1:4:2]:
-        each["server"]["cpu_us_per_request"] *= 3
-        each["noise"] = {"disturbed": True}
+def test_every_set_counts_and_a_disturbed_one_only_widens_the_interval():
+    records = sets(random.Random(4), {"base": 1, "b": 1}, repeats=12, noise=0.005)
+    quiet = found(records)["b", 1]
+    records[1]["server"]["cpu_us_per_request"] *= 3
+    records[1]["noise"] = {"disturbed": True}
     got = found(records)["b", 1]
-    assert (got.verdict, got.sets, got.disturbed) == ("same", 4, False)
+    assert (quiet.verdict, got.verdict, got.sets, got.disturbed) == ("same", "unresolved", 12, True)
+    assert got.low < 1 < got.high
 
 
 @pytest.mark.parametrize("status, is_compared", [
@@ -128,12 +133,6 @@ def test_one_late_trial_of_many_voids_a_point_only_if_it_is_the_servers_fault(st
     assert (("b", 1) in found(records)) == is_compared
 
 
-def test_two_noisy_repeats_are_unresolved_and_never_the_same():
-    loaded = outcome([record("poll", x, repeat, cpu * jitter) for x, cpu in ((100, 4), (1000, 32))
-                      for repeat, jitter in enumerate((0.5, 2))])
-    assert "could not tell for poll" in notes.growth(loaded)[0]
-
-
 def test_the_baseline_is_named_beforehand_and_is_not_the_luckiest():
     records = [record(name, 1, repeat, cpu) for name, cpu in (("a", 3), ("epoll-lt", 2), ("c", 1))
                for repeat in range(3)]
@@ -141,7 +140,7 @@ def test_the_baseline_is_named_beforehand_and_is_not_the_luckiest():
     assert {each.baseline for each in found(records, baseline="a").values()} == {"a"}
 
 
-def test_a_server_that_cannot_take_turns_is_set_against_its_own_control():
+def test_a_stored_trial_with_a_control_is_set_against_that():
     records = sets(random.Random(6), {"base": 1, "b": 1})
     records += [record("busy", 1, repeat, 20, unbroken_because="never_idle",
                        control=record("base", 1, repeat, 10)) for repeat in range(4)]
@@ -161,21 +160,12 @@ def test_where_a_lead_ends():
         for repeat, jitter in enumerate((0.95, 1, 1 / 0.95))
         for name, cpu in (("b", gap * jitter), ("a", 1))],
         versus=["a", "b"])
-    assert answer.answer(loaded, findings.find(loaded))[0].startswith(
-        "b's CPU share against a's, by open connections: 50 times at 1, 5 times at 10, could not")
+    assert answer.answer(loaded, findings.find(loaded))[0] == (
+        "b's CPU share against a's, by open connections: 50 times (47 to 54) at 1, 5 times "
+        "(4.7 to 5.4) at 10, +0.0% (-7 to +8) at 100.")
 
 
-def test_memory_below_what_pages_can_resolve_gets_no_ratio():
-    def models(connections):
-        return [each.model for each in findings.find(outcome([
-            record(name, 1, repeat, connections={"asked": connections},
-                   server={"rss_bytes_per_connection": size})
-            for name, size in (("a", 1), ("b", 41)) for repeat in range(3)],
-            figures=["rss_bytes_per_connection"]))]
-    assert (models(100), models(100_000)) == ([], ["b"])
-
-
-def test_the_report_opens_with_the_answer_and_tells_a_large_gap_in_any_measure(tmp_path):
+def test_the_answer_leads_the_report_and_is_about_the_first_measure(tmp_path):
     def tail(p99_ns):
         return ((80_000, 1900), (p99_ns, 100))
     out = folder(tmp_path, [
@@ -186,25 +176,16 @@ def test_the_report_opens_with_the_answer_and_tells_a_large_gap_in_any_measure(t
         for repeat, jitter in enumerate((0.995, 1, 1.005, 1))
     ] + [record("broken", 1000, cpu=0.1, status="overloaded")], figures=["cpu_percent", "p50_us"])
     said = c10k("report", out).stdout
-    assert ("Against flat at 1,000 connections, CPU share is 40 times (40 to 40) for steep, and "
-            "within 5% for stalls.") in said
-    assert "Higher than flat's: p99 latency of stalls (up to 71 times)" in said
+    assert ("Against flat's CPU share at 1,000 connections: steep 40 times (40 to 40) and stalls "
+            "+0.0% (+0.0 to +0.0).") in said
     assert "Overloaded: broken at 1,000" in said
     page = (out / "report.html").read_text()
     assert page.index("Against flat") < page.index("<img") < page.index("In detail")
-    assert page.index("In detail") < page.index("Method") < page.index("at 1,000 is 20 times")
+    assert "71 times" not in said and page.index("In detail") < page.index("71 times")
     written = json.loads((out / "findings.json").read_text())
-    columns = (out / "summary.csv").read_text().split("\n")[0].split(",")
+    columns = csv.DictReader((out / "summary.csv").open()).fieldnames
     assert {each["measure"] for each in written} <= set(columns) > {"p90_us", "p99_9_us"}
     [steep] = [each for each in written
                if (each["model"], each["measure"], each["x"]) == ("steep", "cpu_percent", 1000)]
     assert steep["low"] <= steep["ratio"] == 40 <= steep["high"]
     assert (steep["experiment"], steep["baseline"], steep["verdict"]) == ("test", "flat", "higher")
-
-
-@pytest.mark.parametrize("cost, warned", [(1.6, True), (30, False)])
-def test_a_small_rise_in_turns_may_be_the_other_servers(cost, warned):
-    rng = random.Random(1)
-    records = sets(rng, {"a": 1, "b": 1}, 12) + sets(rng, {"a": cost, "b": cost}, 12, xs=(2,))
-    [said] = notes.growth(outcome(records, figures=[CPU]))
-    assert "for a, and " in said and ("cool the caches" in said) == warned

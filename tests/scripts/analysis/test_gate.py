@@ -5,7 +5,6 @@ import pytest
 
 import made_up
 from c10k.analysis import gate
-from c10k.analysis.verdicts import Finding
 from c10k.data.measures import MEASURES
 
 
@@ -16,8 +15,7 @@ from c10k.data.measures import MEASURES
 def test_a_gate_passes_only_what_it_has_ruled_out(measure, low, high, status):
     checked = gate.Gate(0.05, 1)
     assert checked.exit_status == 3
-    found = [Finding(experiment="e", measure=MEASURES[measure], x=1, model="b", baseline="a",
-                     low=low, high=high)]
+    found = [made_up.finding(low, 1, high, MEASURES[measure])]
     checked.add(found, found)
     assert checked.exit_status == status
 
@@ -37,8 +35,8 @@ def gate_of(cost, bursts_of_old, bursts_of_new):
                for each in (trial("old", repeat, 1, repeat in bursts_of_old),
                             trial("new", repeat, cost, repeat in bursts_of_new))]
     warm_ups = [{"model": "old", "settled": True, "after_s": 1, "cold_us": 2, "warm_us": 1}]
-    return gate.of_outcome(made_up.outcome(records, figures=["cpu_us_per_request"],
-                                           warm_ups=warm_ups), 1)
+    return made_up.gate_of(made_up.outcome(records, figures=["cpu_us_per_request"],
+                                           warm_ups=warm_ups))
 
 
 @pytest.mark.parametrize("cost, bursts_of_old, bursts_of_new, status", [

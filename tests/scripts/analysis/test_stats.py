@@ -12,10 +12,9 @@ SAMPLES = strategies.lists(strategies.floats(0.01, 1e6), min_size=2, max_size=9)
     lambda values: max(values) > 1.1 * min(values))
 
 
-@given(strategies.floats(0.5, 0.9999), strategies.integers(1, 300))
-def test_students_t(confidence, freedom):
-    assert stats.t_critical(confidence, freedom) == pytest.approx(
-        scipy.stats.t.ppf((1 + confidence) / 2, freedom), rel=1e-6)
+@given(strategies.integers(1, 300))
+def test_students_t(freedom):
+    assert stats.t_critical(freedom) == pytest.approx(scipy.stats.t.ppf(0.975, freedom), rel=1e-6)
 
 
 @given(SAMPLES)
@@ -27,20 +26,13 @@ def test_the_interval_of_a_geometric_mean(values):
     assert [math.log(found.low), math.log(found.high)] == pytest.approx(ends, rel=1e-6, abs=1e-6)
 
 
-@given(strategies.lists(strategies.integers(-1000, 1000), min_size=10, max_size=40, unique=True))
-def test_ten_or_more_are_trimmed_as_in_yuens_test(values):
-    """With itself for the second sample, its statistic is ours over the root of two."""
-    found = stats.mean(values)
-    assert found.value == pytest.approx(scipy.stats.trim_mean(values, 0.1))
-    shifted = scipy.stats.ttest_ind([each + 1 for each in values], values, trim=0.1,
-                                    equal_var=False)
-    assert shifted.statistic == pytest.approx(1 / math.sqrt(2 * found.error.value))
-
-
-@given(SAMPLES)
-def test_the_p_value(values):
-    expected = scipy.stats.ttest_1samp(list(map(math.log, values)), 0).pvalue
-    assert stats.log_mean(values).p_value() == pytest.approx(expected, abs=1e-9)
+@given(SAMPLES, SAMPLES)
+def test_a_pooled_difference_is_that_of_students_test(first, second):
+    pooled = stats.pooled_variance([first, second])
+    found = stats.mean(first, pooled).minus(stats.mean(second, pooled), same_pool=True)
+    end = found.value + found.half_width()
+    at_end = scipy.stats.ttest_ind([value - end for value in first], second)
+    assert at_end.pvalue == pytest.approx(0.05, rel=1e-4)
 
 
 @given(SAMPLES, SAMPLES)

@@ -130,9 +130,9 @@ def test_every_built_in_experiment_loads(name, quick):
     assert all(each.points for each in experiment_file.load([name], overrides))
 
 
-def test_the_default_run_is_seven_models_by_five_sizes_by_four_repeats_or_more(tmp_path):
+def test_the_default_run_is_seven_models_by_five_sizes_by_three_repeats(tmp_path):
     *lines, total = c10k("run", "--dry-run", cwd=tmp_path).stdout.splitlines()
-    assert total.startswith("140 trials") and len(set(lines)) == 140
+    assert total.startswith("105 trials") and len(set(lines)) == 105
     assert [line[-1] for line in lines] == sorted("1234" * 35)
     assert all("10 active, rate 500" in line for line in lines) and not list(tmp_path.iterdir())
     assert "84 trials" in c10k("run", "--quick", "--dry-run").stdout

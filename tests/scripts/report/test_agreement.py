@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from c10k.report import captions
+from c10k.report.sentences import captions
 from harness import c10k
 from made_up import folder, outcome, record
 
@@ -29,10 +29,10 @@ def test_a_route_has_one_figure(tmp_path):
         for name, slower in (("old", 1), ("new", 50))
         for repeat, us in enumerate([100, 100, 100, 100, 200, 200], 1)])
     assert re.search(r"p50 of GET /pay +126 µs", said)
-    assert "| GET /pay | 54 | 126 µs | 126 µs |" in (tmp_path / "report.md").read_text()
+    assert "| GET /pay | 54 | 126 µs | ~126 µs |" in (tmp_path / "report.md").read_text()
 
 
-@pytest.mark.parametrize("new_net_us, row, times", [(10_000, "p99 without pauses", 20),
+@pytest.mark.parametrize("new_net_us, row, times", [(10_000, "net p99", 20),
                                                     (500, "p99 latency", 10)])
 def test_the_gates_reason_has_the_p99_of_its_table(tmp_path, new_net_us, row, times):
     def trial(name, repeat, measured_us, net_us):
@@ -43,8 +43,7 @@ def test_the_gates_reason_has_the_p99_of_its_table(tmp_path, new_net_us, row, ti
     said, reasons = gated(tmp_path, [each for repeat in range(1, 7) for each in (
         trial("old", repeat, 1000, 500), trial("new", repeat, 10_000, new_net_us))])
     assert re.search(rf"{row} .* {times} times", said)
-    assert reasons[0].startswith(f"Regression: new's p99 latency is {times} times")
-    assert ("p99 is judged without" in said) == (row == "p99 without pauses")
+    assert reasons[0].startswith(f"Regression: new's {row}, {times} times")
 
 
 def test_a_gate_that_judged_nothing_gives_the_cause(tmp_path):
@@ -53,7 +52,7 @@ def test_a_gate_that_judged_nothing_gives_the_cause(tmp_path):
     assert "it has status 401" in " ".join(reasons)
 
 
-def test_every_disturbed_trial_is_counted_also_if_its_figure_is_left_out():
+def test_every_disturbed_trial_is_counted():
     loaded = outcome([record(name, 1, repeat, noise={"disturbed": repeat <= disturbed})
                       for name, disturbed in (("a", 1), ("b", 3)) for repeat in (1, 2, 3, 4)])
     assert "disturbed 4 of 8 trials" in captions.disturbances([loaded])[0]

@@ -8,9 +8,10 @@ from html.parser import HTMLParser
 
 import pytest
 
-from c10k.analysis import results
+from c10k.analysis import conclusions, results
 from c10k.data.measures import CPU_SHARE, P50, P99
-from c10k.report import labels, run_report
+from c10k.report.chapters import run_report
+from c10k.report.sentences import labels
 from harness import ROOT, assert_refused, c10k, run, slow_but
 from made_up import folder, record
 
@@ -23,18 +24,12 @@ def outcome(tmp_path, records):
     return results.load(folder(tmp_path, records)).outcomes[0]
 
 
-def test_percentiles_come_from_merged_histograms(tmp_path):
-    cell = outcome(tmp_path, [record("a", 1, 1, histogram=[[100_000, 990]]),
-                              record("a", 1, 2, histogram=[[9_000_000, 20]])]).series[0].cells[0]
-    assert cell.estimate(P50).value == 100 and cell.estimate(P99).value == 9000
-
-
-def test_a_percentile_that_one_repeat_sets_is_rough(tmp_path):
-    paused = [[80_000, 1900], [15_000_000, 100]]
-    cell = outcome(tmp_path, [record("a", 1, 1), record("a", 1, 2, histogram=paused)]
-                   ).series[0].cells[0]
-    assert labels.value(cell.estimate(P99), "us") == "~15 ms"
-    assert labels.value(cell.estimate(P50), "us") == "80 µs"
+@pytest.mark.parametrize("requests, p99", [(2000, "300 µs"), (200, "~300 µs")])
+def test_each_set_gives_one_percentile_and_few_requests_make_it_rough(tmp_path, requests, p99):
+    cell = outcome(tmp_path, [record("a", 1, 1, histogram=[[100_000, requests]]),
+                              record("a", 1, 2, histogram=[[900_000, requests]])]).cells[0]
+    assert labels.value(cell.estimate(P99), "us") == p99
+    assert labels.value(cell.estimate(P50), "us") == "300 µs"
 
 
 def test_every_table_stars_a_disturbed_point(tmp_path):
@@ -46,9 +41,10 @@ def test_every_table_stars_a_disturbed_point(tmp_path):
     assert "µs*" in rows["busy"] and "*" not in rows["quiet"]
 
 
-def test_the_unanswered_rank_slowest(tmp_path):
-    cell = outcome(tmp_path, [record("a", 1, status="overloaded", unanswered=100)]
-                   ).series[0].cells[0]
+def test_a_percentile_among_the_unanswered_is_a_lower_bound(tmp_path):
+    cell = outcome(tmp_path, [record("a", 1, status="overloaded", unanswered=100,
+                                     latency_us={"p50": 80, "p99": 2e6},
+                                     latency_flags={"lower_bound": ["p99"]})]).cells[0]
     assert labels.value(cell.estimate(P99), "us") == ">2 s"
     assert labels.value(cell.estimate(P50), "us") == "80 µs"
 
@@ -57,9 +53,20 @@ def test_only_the_last_attempt_counts_and_one_bad_repeat_flags_the_point(tmp_pat
     first, second = outcome(tmp_path, [
         record("a", 1, cpu=50, status="generator_limited", repeated=True), record("a", 1, cpu=2),
         record("a", 2, 1), record("a", 2, 2, cpu=90, status="failed")]).series[0].cells
-    assert (first.status, list(map(CPU_SHARE.of, first.evidence(CPU_SHARE)))) == ("ok", [2])
-    assert (second.status, second.evidence(CPU_SHARE)) == ("failed", [])
+    assert (first.status, first.by_repeat(CPU_SHARE)) == ("ok", {1: 2})
+    assert (second.status, second.by_repeat(CPU_SHARE)) == ("failed", {})
     assert second.estimate(CPU_SHARE).repeats == [2]
+
+
+def test_a_figures_whiskers_are_the_intervals(tmp_path):
+    out = folder(tmp_path, [record("a", x, repeat, cpu) for x in (1, 2)
+                            for repeat, cpu in enumerate((2, 2.1, 2.2))])
+    assert c10k("report", out).returncode == 0
+    assert "Whiskers are 95% intervals" in (out / "plots/test-cpu_percent.svg").read_text()
+    assert '"_low"' in (out / "plots/sweep.gp").read_text()
+    first = next(csv.DictReader((out / "summary.csv").open()))
+    ends = [float(first[f"cpu_percent_{end}"]) for end in ("low", "high")]
+    assert ends == pytest.approx([1.944, 2.265], abs=0.001)
 
 
 def test_a_flagged_point_is_marked_and_breaks_the_line(tmp_path):
@@ -165,7 +172,7 @@ REFERENCES = pytest.mark.parametrize(
 
 @REFERENCES
 def test_the_reference_records_give_the_committed_summary(source):
-    for name, text in run_report.data_files(results.load(source)).items():
+    for name, text in run_report.data_files(conclusions.of(results.load(source))).items():
         assert text == (source / name).read_text()
 
 

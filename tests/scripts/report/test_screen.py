@@ -6,14 +6,14 @@ import re
 import pytest
 
 from c10k.analysis import findings, gate, idle_cost
-from c10k.analysis.verdicts import Finding
-from c10k.data.measures import CPU_PER_REQUEST
-from c10k.report import chart, idle_cost as idle_report, wording
+from c10k.report.chapters import idle_cost as idle_report
+from c10k.report.plots import chart
+from c10k.report.sentences import wording
 from c10k.text import show
 from harness import ROOT, c10k
-from made_up import folder, outcome, paired_set, record
+from made_up import finding, folder, gate_of, outcome, paired_set, record
 
-METHODS_WORDS = r"twin|net p99|set aside|paired|unbroken|unresolved|\bsets?\b|\bpoints?\b|×"
+METHODS_WORDS = r"set aside|paired|unbroken|unresolved|\bsets?\b|\bpoints?\b|×"
 IDLE_FIGURES = ["cpu_percent", "cpu_us_per_request"]
 
 
@@ -27,7 +27,7 @@ def two_servers(path, cost, tail_ns, is_gate):
     rng, records = random.Random(1), []
     for repeat in range(1, 13):
         records += paired_set(rng, {"old": 1, "new": cost}, 100, repeat)
-        for each in (records[-2], records[-2]["twin"], records[-1]):
+        for each in records[-2:]:
             slow_ns = int((tail_ns if each is records[-1] else 1e6) * rng.uniform(0.99, 1.01))
             each["histogram_ns"] = [[80_000, 1900], [slow_ns, 100]]
             each["latency_us"]["p99"] = slow_ns / 1000
@@ -44,7 +44,9 @@ def test_the_default_run_fits_one_screen_and_splits_no_word(tmp_path):
         (tmp_path / name).write_bytes((ROOT / "results/reference/idle" / name).read_bytes())
     wide, narrow = screen(tmp_path), screen(tmp_path, 60)
     assert len(wide) < 40 and max(map(len, wide)) <= 80 and max(map(len, narrow)) <= 60
-    assert not re.search(METHODS_WORDS, "\n".join(wide))
+    assert not re.search(METHODS_WORDS + "|ould not tell", "\n".join(wide))
+    assert re.search(r"^epoll-lt +\S+%\*? +\S+%\*? +\S+ µs\*? +\S+ µs\*? +\S+ KiB\*?$",
+                     "\n".join(line.rstrip() for line in wide), re.MULTILINE)
 
     def words(lines):
         return {word for line in lines if "│" not in line for word in line.split()
@@ -52,14 +54,14 @@ def test_the_default_run_fits_one_screen_and_splits_no_word(tmp_path):
     assert words(narrow) <= words(wide)
     page = (tmp_path / "report.html").read_text().partition("<body>")[2]
     assert page.count("What does an idle connection cost?") == 1
-    assert page.index("one idle connection adds") < page.index("<img") < page.index("Terms")
+    assert page.index("One idle connection adds") < page.index("<img") < page.index("Terms")
 
 
 @pytest.mark.parametrize("cost, tail_ns, headline, first_row", [
-    (1.3, 7e6, "FAIL: new is worse than old.", r"p99 latency .* ms .* ms +7 times .* worse"),
-    (1.3, 1e6, "FAIL: new is worse than old.", r"CPU per request .* [23]\d% more \(.* worse"),
+    (1.3, 7e6, "FAIL: new is worse than old.", r"p99 latency .* ms +7 times .* worse"),
+    (1.3, 1e6, "FAIL: new is worse than old.", r"CPU per request .* \+[23]\d% \(.* worse"),
     (0.5, 1e6, "PASS: new is no worse than old, within the limits below.",
-     r"CPU per .* [45]\d% less .* better")])
+     r"CPU per .* -[45]\d% .* better")])
 def test_a_gate_leads_with_its_verdict_and_its_worst_finding(tmp_path, cost, tail_ns, headline,
                                                              first_row):
     lines = screen(two_servers(tmp_path, cost, tail_ns, is_gate=True))
@@ -67,13 +69,35 @@ def test_a_gate_leads_with_its_verdict_and_its_worst_finding(tmp_path, cost, tai
     assert re.match(first_row, lines[1 + next(at for at, line in enumerate(lines) if "─" in line)])
     assert not re.search(METHODS_WORDS, "\n".join(lines))
     assert f"<h1>{headline}</h1>" in (tmp_path / "report.html").read_text()
-    assert "twin" in "".join(screen(tmp_path, 80, "--verbose"))
 
 
 def test_a_worse_tail_comes_before_equal_cpu(tmp_path):
-    screen(two_servers(tmp_path, 1, 7e6, is_gate=False))
-    assert (tmp_path / "summary.md").read_text().splitlines()[2].startswith(
-        "- Higher than old's: p99 latency of new (7 times)")
+    lines = screen(two_servers(tmp_path, 1, 7e6, is_gate=False))
+    first_row = lines[1 + next(at for at, line in enumerate(lines) if "─" in line)]
+    assert re.match(r"p99 latency .* 7 times .* worse", first_row)
+
+
+def test_a_gap_across_the_tolerance_is_given_and_not_called_equal(tmp_path):
+    said = "\n".join(screen(folder(tmp_path, [
+        record(name, 1, repeat, cpu) for name, costs in (("a", (2, 2, 2)), ("b", (2, 2.2, 2.42)))
+        for repeat, cpu in enumerate(costs)])))
+    assert re.search(r"^CPU share +2% +2.2% +\+10% \(-13 to \+39\) *$", said, re.MULTILINE)
+    assert "ould not tell" not in said and "within" not in said
+
+
+@pytest.mark.parametrize("kernel, heading, figure", [
+    ({"kernel_bytes_per_connection": 4064, "memory_bytes_per_connection": 4096}, "memory", "4 KiB"),
+    ({}, "process memory", "32 B")])
+def test_a_connections_memory_is_whole_or_named_as_a_part(tmp_path, kernel, heading, figure):
+    records = [record("a", x, repeat) for x in (100, 1000) for repeat in (1, 2)]
+    for each in records:
+        each["server"] |= {"rss_bytes_per_connection": 32} | kernel
+    said = "\n".join(screen(folder(tmp_path, records,
+                                   figures=[*IDLE_FIGURES, "memory_bytes_per_connection"])))
+    assert re.search(rf"  {heading} *$", said, re.MULTILINE) and figure in said
+    assert ("the process's alone" in said) == (not kernel)
+    split = re.search(r"\| a \| 32 B.* \| 3.97 KiB.* \| 4 KiB", (tmp_path / "report.md").read_text())
+    assert bool(split) == bool(kernel)
 
 
 def test_the_slope_leaves_out_the_sizes_at_which_the_core_is_busy():
@@ -83,11 +107,11 @@ def test_the_slope_leaves_out_the_sizes_at_which_the_core_is_busy():
         record(name, x, repeat, min(2 + per_connection * x, 99) * rng.uniform(0.98, 1.02))
         for name, per_connection in (("flat", 0), ("scans", 0.02))
         for x in (30, 300, 1000, 10_000) for repeat in range(1, 7)], figures=IDLE_FIGURES)
-    flat, scans = (idle_cost.slope(loaded, series) for series in loaded.series)
-    assert flat.low < 0 < flat.high and 0.39 < scans.low < scans.high < 0.41
-    said = " ".join(idle_report.answer(loaded, findings.find(loaded)))
-    assert re.search(r"scans stays .* up to about (9\d|100) connections\.", said)
-    assert "the core is full, or nearly, for scans" in said
+    flat, scans = (idle_cost.slope_us(series) for series in loaded.series)
+    assert -0.001 < flat.low < flat.high < 0.001 and 0.38 < scans.low < scans.high < 0.42
+    added, against = idle_report.sentences(loaded, findings.find(loaded))
+    assert re.search(r": 4\d0 ns \(.*\) under scans and at most 0.\d+ ns under flat", added)
+    assert re.search(r"at 10,000 connections: scans (49|50) times \(", against)
 
 
 def test_a_server_that_cannot_run_gets_its_cause_once_and_no_figures(tmp_path):
@@ -98,21 +122,15 @@ def test_a_server_that_cannot_run_gets_its_cause_once_and_no_figures(tmp_path):
                  "latency_us": {}, "histogram_ns": []}
     said = "\n".join(screen(folder(tmp_path, records, figures=IDLE_FIGURES)))
     assert "gone (it is refused)." in said
-    assert re.search(r"^gone( +unsupported)+ +- +-$", said, re.MULTILINE), said
-
-
-def test_one_repeat_gives_no_slope():
-    loaded = outcome([record("a", x) for x in (100, 1000)], figures=IDLE_FIGURES)
-    assert idle_report.answer(loaded, [])[0].startswith("Could not tell")
+    assert re.search(r"^gone( +unsupported)+ *$", said, re.MULTILINE), said
 
 
 @pytest.mark.parametrize("low, ratio, high, words", [
-    (1.07, 1.1, 1.13, "10% more (7 to 13)"), (5.2, 6, 7, "6 times (5.2 to 7)"),
-    (0.3, 0.36, 0.42, "64% less (58 to 70)"), (0.99, 1.04, 1.09, "4% more (-1 to +9%)"),
-    (0.002, 0.003, 0.004, "99.7% less (99.6 to 99.8)")])
+    (1.07, 1.1, 1.13, "+10% (+7 to +13)"), (2, 3.2, 5.2, "3.2 times (2 to 5.2)"),
+    (0.3, 0.36, 0.42, "-64% (-70 to -58)"), (0.99, 1.04, 1.09, "+4% (-1 to +9)"),
+    (0.002, 0.003, 0.004, "-99.7% (-99.8 to -99.6)"), (None, 1.5, None, "+50% (one set)")])
 def test_a_change_reads_plainly(low, ratio, high, words):
-    assert wording.change(Finding(experiment="", measure=CPU_PER_REQUEST, x=1, model="a",
-                                  baseline="b", ratio=ratio, low=low, high=high)) == words
+    assert wording.change(finding(low, ratio, high)) == words
 
 
 def test_a_figure_that_rounds_up_takes_the_next_unit():
@@ -128,4 +146,4 @@ def test_each_server_has_its_own_colour_and_marker():
 def test_a_failure_fails_the_gate_though_the_machine_held_up_the_baseline():
     loaded = outcome([record("old", 1, status="generator_limited"),
                       record("new", 1, status="failed")])
-    assert gate.of_outcome(loaded, 1).exit_status == gate.EXIT_WORSE
+    assert gate_of(loaded).exit_status == gate.EXIT_WORSE

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from c10k.analysis import findings, results
-from c10k.config import experiment_file
+from c10k.config import experiment_file, options
 from c10k.data.measures import CPU_PER_REQUEST
 from c10k.data.record import LoadRecord, Noise, ServerUsage
 from c10k.errors import UsageError
@@ -64,22 +64,37 @@ def test_the_order_differs_from_run_to_run():
     assert len(firsts) == len(servers)
 
 
-def test_one_disturbed_member_is_retried_with_a_fresh_baseline_and_the_rest_stand(run):
+def test_a_disturbed_trial_is_kept_and_not_tried_again(run):
     def behave(name, number):
         if (name, number) == ("poll", 1):
             return {"noise": Noise(disturbed=True), "cost_us": 90}
-        return {"cost_us": 30 if name == "poll" else 10}
-    order, outcome = run(behave, models="epoll-lt, select, poll, epoll-et, threads", repeats=2)
-    assert Counter(order) == {"epoll-lt": 3, "poll": 3, "select": 2, "epoll-et": 2, "threads": 2}
-    [poll] = [each for each in findings.find(outcome) if each.model == "poll"]
-    assert (poll.ratio, poll.sets, poll.disturbed) == (pytest.approx(3), 2, False)
+        return {"cost_us": 40 if name == "poll" else 10}
+
+    order, outcome = run(behave, models="epoll-lt, poll", repeats=2)
+    assert Counter(order) == {"epoll-lt": 2, "poll": 2}
+    [poll] = findings.find(outcome)
+    assert (poll.ratio, poll.sets, poll.disturbed) == (pytest.approx(6), 2, True)
 
 
-def test_a_disturbed_baseline_has_its_whole_set_retried_and_not_for_ever(run):
-    order, outcome = run(lambda name, _: {"noise": Noise(disturbed=name == "epoll-lt")},
-                         models="epoll-lt, poll")
-    assert Counter(order) == {"epoll-lt": loop.MAX_ATTEMPTS, "poll": loop.MAX_ATTEMPTS}
-    assert [len(cell.trials) for cell in outcome.cells] == [1, 1]
+@pytest.mark.parametrize("keys, flags, window_s", [
+    ("rate = 50", {}, 3), ("rate = 500", {}, 1), ("rate = 50\nduration = 200ms", {}, 0.2),
+    ("rate = 1000\nduration = 200ms", {"rate": "100"}, 1.5),
+    ("rate = 1000", {"rate": "100", "duration": "200ms"}, 0.2)])
+def test_a_window_that_nobody_chose_holds_enough_requests(tmp_path, keys, flags, window_s):
+    (path := tmp_path / "first.ini").write_text(f"[experiment]\nmodels = poll\n{keys}\n")
+    overrides = experiment_file.Overrides(options.from_command_line(flags))
+    [chosen] = experiment_file.load([str(path)], overrides)
+    assert chosen.window_s(chosen.points[0]) == window_s
+
+
+@pytest.mark.parametrize("quick", [False, True])
+def test_every_built_in_experiment_has_enough_requests_and_an_interval(quick):
+    for each in experiment_file.load(list(experiment_file.built_in()),
+                                     experiment_file.Overrides(quick=quick)):
+        assert each.repeats > 1, each.name
+        for point in each.points:
+            if point.rate and each.shares_points:
+                assert round(each.timed_per_s(point) * each.window_s(point)) >= 150, each.name
 
 
 def noisy(seed):
@@ -95,28 +110,10 @@ def noisy(seed):
     return behave
 
 
-def test_a_budget_goes_only_where_a_ratio_is_open(run):
+def test_a_budget_buys_whole_sets_of_the_servers_that_run(run):
     order, _ = run(noisy(1), models="epoll-lt, epoll-et, poll, threads, select", budget="8s")
     counts = Counter(order)
-    assert (counts["select"], counts["poll"], counts["epoll-et"]) == (1, 4, 6)
-    assert counts["threads"] == counts["epoll-lt"] > 30 and TRIAL_S * len(order) <= 8
-
-
-def test_only_the_sets_that_count_make_a_ratio_precise(run):
-    def behave(name, number):
-        return noisy(number)(name, number) | {"noise": Noise(disturbed=number <= 3)}
-    _, outcome = run(behave, models="epoll-lt, epoll-et", budget="100s")
-    assert [each.sets for each in findings.find(outcome)] == [6]
-
-
-def test_a_loose_precision_goes_on_until_a_wide_gap_has_its_verdict(run):
-    def behave(name, number):
-        return {"cost_us": (18 if name == "poll" else 10) * (1.1 if number % 2 else 0.9) ** (
-            name != "epoll-lt")}
-    order, outcome = run(behave, models="epoll-lt, epoll-et, poll", repeats=4, budget="100s",
-                         precision="30%")
-    assert order.count("epoll-et") == 4 < order.count("poll")
-    assert [each.verdict for each in findings.find(outcome) if each.model == "poll"] == ["higher"]
+    assert counts.pop("select") == 1 and set(counts.values()) == {19}
 
 
 def test_a_capacity_takes_no_budget(run):

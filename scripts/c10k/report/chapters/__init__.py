@@ -1,0 +1,1 @@
+"""What is shown for each kind of question."""

@@ -1,0 +1,132 @@
+"""Everything that is derived from a run's records: the summary, findings, figures and report."""
+from ...analysis import findings, idle_cost
+from ...analysis.conclusions import Conclusions
+from ...analysis.gate import Gate
+from ...analysis.results import Outcome, Run
+from ...analysis.verdicts import Finding
+from ...data.measures import MEMORY_PER_CONNECTION, NET_P99, P99, Measure
+from .. import overview, side_by_side, tables
+from ..chapter import Chapter
+from ..pages import page, summary
+from ..plots import figures, forest, percentiles
+from ..sentences import answer, captions, conditions, notes
+from . import capacity, classics, designs, lessons, why, workload
+from . import gate as gate_report
+from . import idle_cost as idle_report
+
+
+def add_capacity(content: Chapter, run: Run, outcome: Outcome, found: list[Finding]) -> None:
+    if outcome.experiment.needed_per_s:  # that is the question, so the ratios are only notes
+        content.notes, content.findings = content.findings + content.notes, []
+    else:
+        content.findings.insert(0, capacity.answer(outcome))
+    content.findings += designs.answer(outcome)
+    content.overview = [designs.table(outcome, found)]
+    content.extras.insert(0, capacity.searches(outcome))
+    content.exhibits.insert(0, (capacity.exhibit(run, outcome), content.overview[0]))
+
+
+def add_overview(content: Chapter, run: Run, outcome: Outcome, found: list[Finding],
+                 checked: Gate | None) -> None:
+    if idle_cost.is_asked(outcome):
+        content.overview = [idle_report.table(outcome)]
+    elif side_by_side.fits(outcome, found):
+        content.overview = [side_by_side.table(outcome, found, checked)]
+        content.findings += side_by_side.left_out(found, checked)
+    else:
+        content.overview = [overview.table(outcome, answer.told(outcome, found))]
+    content.tables.append(tables.overview(outcome))
+    if MEMORY_PER_CONNECTION in outcome.measures:
+        content.tables.append(split := tables.memory_split(outcome))
+        content.extras.insert(0, split)
+    if any(measure.shows_tails for measure in outcome.measures):
+        for drawn, numbers in percentiles.exhibit(run, outcome):
+            content.exhibits.append((drawn, numbers))
+            content.tables.append(numbers)
+
+
+def add_ratios(content: Chapter, run: Run, outcome: Outcome, found: list[Finding]) -> None:
+    """Their figure shows the answer at one point. Along a sweep, the first measure's does."""
+    experiment = outcome.experiment
+    lead = findings.lead_measure(experiment)
+    if ratios := forest.exhibit(run, outcome, found, lead):
+        shows_answer = len(outcome.xs) == 1 and not experiment.capacity_bound_s
+        content.exhibits.insert(0 if shows_answer else 1, ratios)
+        content.tables.append(ratios[1])
+    if len(outcome.xs) > 1 and experiment.shares_points:
+        content.extras[-1:-1] = [
+            forest.table(outcome, panels, tables.heading(outcome, measure))
+            for measure in findings.judged_measures(experiment)
+            if measure is not lead and (panels := forest.by_point(outcome, found, measure))]
+
+
+def add_requests(content: Chapter, run: Run, outcome: Outcome, found: list[Finding]) -> None:
+    by_request = workload.tables(outcome, found)
+    content.exhibits[:0] = workload.ramp_exhibits(run, outcome)
+    content.extras[:0] = by_request
+    if len(outcome.series) == 1:  # nothing else tells its routes apart
+        content.overview += by_request
+    elif outcome.experiment.shares_points:
+        content.tables += by_request
+
+
+def drawn_measures(outcome: Outcome) -> list[Measure]:
+    """Those that it names. The net p99 goes before the raw one, which mostly shows the machine."""
+    measures = list(outcome.measures)
+    if P99 in measures and any(cell.figures(NET_P99) for cell in outcome.cells):
+        measures.insert(measures.index(P99), NET_P99)
+    return list(dict.fromkeys(overview.as_measured(outcome, each, outcome.xs[-1]) if each.part
+                              else each for each in measures))
+
+
+def chapter(concluded: Conclusions, outcome: Outcome) -> Chapter:
+    run, found, checked = concluded.run, concluded.found(outcome), concluded.gate
+    sentences = idle_report.sentences if idle_cost.is_asked(outcome) else answer.answer
+    content = Chapter(
+        title=outcome.title, load=conditions.load(outcome), method=conditions.describe(outcome),
+        findings=[*captions.unlike_work(outcome), *sentences(outcome, found)],
+        exhibits=[(figures.of_measure(run, outcome, each), tables.measure_table(outcome, each))
+                  for each in drawn_measures(outcome)],
+        extras=[tables.flagged_trials(outcome)], command=run.rerun(outcome),
+        notes=notes.notes(run, outcome))
+    if checked:
+        has_table = side_by_side.fits(outcome, found)
+        content.title = gate_report.headline_of(checked, outcome)
+        content.notes[:0] = gate_report.details(checked, True, has_table)
+        content.findings = gate_report.answer(checked, True, has_table)
+    if outcome.experiment.capacity_bound_s:
+        add_capacity(content, run, outcome, found)
+    else:
+        add_overview(content, run, outcome, found, checked)
+    add_ratios(content, run, outcome, found)
+    add_requests(content, run, outcome, found)
+    content.findings += notes.caveats(run, outcome)
+    content.lead = content.exhibits.pop(0)
+    why.add_to(content, run, outcome)
+    return content
+
+
+def chapters(concluded: Conclusions) -> list[Chapter]:
+    run = concluded.run
+    if run.environment.classics:
+        return classics.chapters(run)
+    if run.environment.lesson:
+        return [lessons.chapter(run, run.environment.lesson)] if run.outcomes else []
+    return [chapter(concluded, outcome) for outcome in run.outcomes]
+
+
+def data_files(concluded: Conclusions) -> dict[str, str]:
+    found = [each for own in concluded.by_experiment.values() for each in own]
+    return {"summary.csv": summary.as_csv(concluded.run),
+            "findings.json": summary.findings_json(found)}
+
+
+def write(concluded: Conclusions, content: list[Chapter]) -> None:
+    run = concluded.run
+    facts = tables.Table("The machine", ["fact", "value"],
+                         [[key, value] for key, value in captions.facts(run).items()])
+    files = data_files(concluded)
+    if checked := concluded.gate:
+        files["gate.json"] = gate_report.as_json(
+            [checked], checked.exit_status, notes.not_compared(run.outcomes[0]), one_point=True)
+    page.publish(run.path, content, captions.machine(run), facts, files, captions.unfinished(run))

@@ -1,0 +1,1 @@
+"""The files of a report: the page, its Markdown, and the summaries for scripts."""

@@ -1,0 +1,1 @@
+"""The figures, and the gnuplot scripts that draw them."""

@@ -1,0 +1,1 @@
+"""Findings, conditions and caveats in words."""

@@ -1,0 +1,133 @@
+"""What is worth knowing about an experiment beyond its answer."""
+from ...analysis import idle_cost
+from ...analysis.cells import Cell
+from ...analysis.results import Outcome, Run
+from ...data.experiments import ENOUGH_REQUESTS, LoadExperiment
+from ...data.measures import EVENTS_PER_WAKEUP, MEMORY_PER_CONNECTION, NET_P99, P99
+from ...text import listing, printable, show
+from .. import overview
+from . import captions, labels, wording
+
+MIN_BATCH = 1.5
+
+
+def batch_at_full_core(cell: Cell | None) -> float | None:
+    if not cell or cell.status != "ok":
+        return None
+    batch = cell.estimate(EVENTS_PER_WAKEUP)
+    if batch and batch.value > MIN_BATCH and idle_cost.is_full(cell):
+        return batch.value
+    return None
+
+
+def batching(outcome: Outcome) -> list[str]:
+    x = outcome.xs[-1]
+    full = [f"{series.label} ({show(batch, '')})" for series in outcome.series
+            if (batch := batch_at_full_core(series.at(x)))]
+    if not full or outcome.sweep != "connections" or not outcome.point(x).rate:
+        return []
+    return [f"A full core can still meet the rate, because each wake-up then finds several "
+            f"events: {listing(full)}."]
+
+
+def too_few_cores(run: Run, outcome: Outcome) -> list[str]:
+    if outcome.sweep != "cores":
+        return []
+    short = []
+    for series in outcome.series:
+        for cell in series.cells:
+            is_machines_limit = (series.cells[0].status != "unsupported"
+                                 or cell.x >= (run.environment.machine.cpus or 0))
+            if cell.status == "unsupported" and cell.x > 1 and is_machines_limit:
+                short.append(cell.x)
+    if not short:
+        return []
+    text = f"This machine has too few cores to give a server {labels.tick(outcome, min(short))}"
+    if sum(x < min(short) for x in outcome.xs) < 2:
+        text += ", so this run says nothing about scaling"
+    return [f"{text}."]
+
+
+def not_compared(outcome: Outcome) -> list[str]:
+    """A search tries rates that are too high on purpose."""
+    flags = captions.flags(outcome, with_marks=False)
+    if not flags or not outcome.experiment.shares_points:
+        return []
+    return [f"Not compared. {' '.join(flags)}"]
+
+
+def few_requests(outcome: Outcome) -> list[str]:
+    """Where the user has set the window. A search tries low rates on purpose."""
+    counts = [trial.deliveries.expected if trial.deliveries else trial.requests.scheduled
+              for cell in outcome.cells for trial in cell.loads if trial.status == "ok"]
+    fewest = min(filter(None, counts), default=ENOUGH_REQUESTS)
+    if fewest >= ENOUGH_REQUESTS or not outcome.experiment.shares_points:
+        return []
+    return [labels.in_own_terms(
+        outcome, f"A trial held as few as {fewest} requests. For narrower intervals and a p99 to "
+        f"trust, give it {ENOUGH_REQUESTS} or more.")]
+
+
+def memory_is_a_part(outcome: Outcome) -> list[str]:
+    shown = overview.as_measured(outcome, MEMORY_PER_CONNECTION, overview.ends(outcome)[-1])
+    is_asked = MEMORY_PER_CONNECTION in outcome.measures or idle_cost.is_asked(outcome)
+    if not is_asked or shown is MEMORY_PER_CONNECTION:
+        return []
+    return ["The memory is the process's alone, and most of a connection's is the kernel's. That "
+            "part needs 1,000 connections, and a quiet machine that shows its kernel's memory."]
+
+
+def about_the_tail(outcome: Outcome) -> list[str]:
+    """The table's own terms."""
+    x = overview.ends(outcome)[-1]
+    tails = [estimate for cell in outcome.cells if cell.x == x
+             and (estimate := cell.estimate(NET_P99))]
+    is_shown = outcome.experiment.shares_points and {P99, NET_P99} & set(outcome.measures)
+    if not tails or not is_shown:
+        return []
+    text = "Net p99 leaves out the requests that met a pause of the machine."
+    is_side_by_side = len(outcome.series) == 2 and len(outcome.xs) == 1  # which has intervals
+    if any(each.rough for each in tails) and not is_side_by_side:
+        text += " Under ten requests lie above one that is marked ~."
+    return [text]
+
+
+def about_requests(outcome: Outcome) -> list[str]:
+    if not isinstance(outcome.experiment, LoadExperiment):
+        return []
+    return outcome.experiment.workload.reading_notes
+
+
+def varying_replies(outcome: Outcome) -> list[str]:
+    routes = [route for series in outcome.series for route in outcome.varying(series)]
+    if not routes:
+        return []
+    return [f"Replies to {wording.some(routes, 3)} vary, so only their status and size were "
+            "checked."]
+
+
+def not_warm(outcome: Outcome) -> list[str]:
+    names = [printable(each.model) for each in outcome.experiment.warm_ups if not each.settled]
+    if not names:
+        return []
+    return [f"The cost of {listing(names)} had not settled in the warm-up, so its timings may "
+            "read high."]
+
+
+def virtual_machine(run: Run) -> list[str]:
+    if not run.environment.machine.virtual:
+        return []
+    return ["This is a virtual machine. For fine differences, use bare metal."]
+
+
+def caveats(run: Run, outcome: Outcome) -> list[str]:
+    """What the answer must not be read without."""
+    return [*not_compared(outcome), *not_warm(outcome), *few_requests(outcome),
+            *memory_is_a_part(outcome), *too_few_cores(run, outcome), *captions.elsewhere(outcome),
+            *varying_replies(outcome), *about_the_tail(outcome),
+            *captions.disturbances([outcome])]
+
+
+def notes(run: Run, outcome: Outcome) -> list[str]:
+    return [*batching(outcome), *captions.unbroken(outcome), *about_requests(outcome),
+            *captions.warm_ups(outcome), *virtual_machine(run)]
