@@ -1,6 +1,6 @@
 """Write the reference results into the manual, so that its figures are those of the records.
 
-A page asks for them with a line such as <!-- quote answer suite/churn -->, and all from there to
+A page asks for them with a line such as <!-- quote answer size/pipeline -->, and all from there to
 <!-- end --> is replaced. With --check, nothing is written, and it exits 1 if a page is out of date.
 """
 import re
@@ -12,11 +12,11 @@ from pathlib import Path
 from c10k import layout
 from c10k.analysis import conclusions, results
 from c10k.config import lessons
-from c10k.report import tables
 from c10k.report.chapter import Chapter
 from c10k.report.chapters import run_report
 from c10k.report.chapters import lessons as lesson_report
 from c10k.report.pages import page, terms
+from c10k.report.sentences import notes
 from c10k.report.tables import Table
 from c10k.teach import answers
 
@@ -46,10 +46,6 @@ def markdown(table: Table) -> list[str]:
     return page.markdown_table(Table("", head, rows))
 
 
-def bullets(chapter: Chapter) -> list[str]:
-    return [f"- {page.markdown_text(text)}" for text in chapter.findings]
-
-
 def chapter_of(place: str) -> Chapter:
     run, outcome = outcome_of(place)
     return run_report.chapter(concluded(place.partition("/")[0]), outcome)
@@ -57,32 +53,27 @@ def chapter_of(place: str) -> Chapter:
 
 def answer(place: str) -> list[str]:
     """What the run prints under its table."""
-    return bullets(chapter_of(place))
+    terms_of_the_table = notes.about_the_tail(outcome_of(place)[1])
+    return [f"- {page.markdown_text(text)}" for text in chapter_of(place).findings
+            if text not in terms_of_the_table]
 
 
 def table(place: str) -> list[str]:
     return markdown(chapter_of(place).overview[0])
 
 
-def sweep(place: str, model: str) -> list[str]:
-    """Every measure of one server, at each point."""
-    outcome = outcome_of(place)[1]
-    [series] = [each for each in outcome.series if each.model == model]
-    head = tables.measure_table(outcome, outcome.measures[0]).head[1:]
-    return markdown(Table("", [model, *head], [
-        [each.noun, *(tables.cell_text(series.at(x), each, False) for x in outcome.xs)]
-        for each in outcome.measures]))
-
-
 def classics() -> list[str]:
     """Each claim, with the published ratio and today's."""
-    chapters = zip(stored("classics").environment.classics,
-                   run_report.chapters(concluded("classics")))
-    rows = []
-    for classic, chapter in chapters:
-        for number, (claim, published, today, _, result) in enumerate(chapter.overview[0].rows):
-            rows.append(["" if number else classic.name, claim, published, today, result])
-    return markdown(Table("", ["classic", "claim", "published", "today", "result"], rows))
+    names = [each.name for each in stored("classics").environment.classics]
+    lines = ["| classic | claim | published | today | result |", "|" + " --- |" * 5]
+    for name, chapter in zip(names, run_report.chapters(concluded("classics"))):
+        link = f"[{name}](../plots/reference/classics/{name}.svg)"
+        for claim, published, today, _, result in chapter.overview[0].rows:
+            cells = [page.markdown_text(text.replace("\n", " "))
+                     for text in (claim, published, today, result)]
+            lines.append(f"| {' | '.join([link, *cells])} |")
+            link = ""
+    return lines
 
 
 def lesson_answers(*names: str) -> list[str]:
@@ -97,7 +88,7 @@ def lesson_answers(*names: str) -> list[str]:
 
 
 QUOTES: dict[str, Callable[..., list[str]]] = {
-    "answer": answer, "table": table, "sweep": sweep, "classics": classics,
+    "answer": answer, "table": table, "classics": classics,
     "lessons": lesson_answers, "terms": lambda: markdown(terms.TERMS)}
 
 

@@ -28,7 +28,8 @@ def test_each_part_of_the_suite_varies_what_its_question_is_about():
         ("idle", "connections", "cpu_percent"), ("active", "active", "cpu_us_per_request"),
         ("load", "rate", "net_p99_us"), ("churn", "rate", "cpu_us_per_request"),
         ("size", "bytes", "cpu_us_per_request"), ("pipeline", "pipeline", "cpu_us_per_request"),
-        ("memory", "connections", "memory_bytes_per_connection"), ("push", "connections", "last_delivery_us"),
+        ("memory", "connections", "memory_bytes_per_connection"),
+        ("push", "connections", "last_delivery_us"),
         ("polling", "rate", "p50_us")]
     assert [each.name for each in parts if each.new_connection] == ["churn"]
     assert all((len(each.points) >= 3 or each.search) and each.repeats >= 3 for each in parts)
