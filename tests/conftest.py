@@ -4,8 +4,6 @@ import pytest
 import harness
 from c10k import layout
 
-pytest_plugins = ["stolen_time"]
-
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 layout.configure("test", [harness.PLAIN / name for name in (

@@ -163,15 +163,6 @@ def pushed(kind, url, *more, **options):
     return load(*arguments, *more, url, **options)
 
 
-def undisturbed(trial):
-    """Repeat a trial that the generator itself reports as disturbed, as the runner does."""
-    for _ in range(3):
-        record = trial()
-        if not record["noise"]["disturbed"]:
-            break
-    return record
-
-
 def assert_clean(record):
     """Every connection held and every reply right, whatever the machine's speed."""
     assert record["connections"]["verified"] == record["connections"]["asked"], record["reason"]
@@ -215,4 +206,4 @@ def c10k(*arguments, under=(), **options):
 def trials(folder):
     """The records that count: those that were not repeated. A run may be writing its last line."""
     records = map(json.loads, (folder / "trials.jsonl").read_text().split("\n")[:-1])
-    return [record for record in records if not record["repeated"]]
+    return [record for record in records if not record.get("repeated")]

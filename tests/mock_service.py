@@ -5,7 +5,7 @@ import sys
 import time
 
 TRAIT = sys.argv[1]
-BODY = b"" if TRAIT == "empty" else b'{"items": [1, 2, 3]}'
+BODY = b'{"items": [1, 2, 3]}'
 served = itertools.count(1)
 kept = []
 
@@ -20,8 +20,6 @@ def handle(path, number):
     """The status of the reply."""
     if TRAIT == "warms" and number < 500:
         compute(0.002)
-    if TRAIT == "pauses" and number % 100 == 0:
-        time.sleep(0.03)
     if TRAIT == "collects" and number % 30 == 0:
         compute(0.03)
     if TRAIT == "blocks" and number % 30 == 0:

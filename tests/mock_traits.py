@@ -18,6 +18,7 @@ TRAIT = sys.argv[1]
 GUID = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 HINTS = b"HTTP/1.1 103 Early Hints\r\nETag: wrong\r\nLink: </a.css>\r\n\r\n"
 STREAM = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream; charset=utf-8\r\n\r\n"
+IDLE_TIMEOUTS_S = {"closes-idle": 0.2, "closes-idle-late": 1.5}
 served = itertools.count(1)
 messages = []
 published = threading.Condition()
@@ -106,7 +107,7 @@ def answer(client, head, body):
 
 def serve(client):
     client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    client.settimeout(0.2 if TRAIT == "closes-idle" else None)
+    client.settimeout(IDLE_TIMEOUTS_S.get(TRAIT))
     with client, client.makefile("rb") as stream:
         try:
             while head := b"".join(itertools.takewhile(bytes.strip, stream)):

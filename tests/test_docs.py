@@ -60,13 +60,15 @@ def test_an_example_runs(tmp_path, command):
     for name in ("old", "new", "server"):
         (tmp_path / name).write_text(ANSWERS_ALL)
         (tmp_path / name).chmod(0o755)
+    is_gate = "--fail-on-regression" in words
+    if is_gate:  # only a server that fails gets the same verdict on every machine
+        (tmp_path / "new").write_text(ANSWERS_ALL.replace("reply.end", "reply.writeHead(500).end"))
     shutil.copy(ROOT / "experiments/api.ini", tmp_path / "my.ini")
     (tmp_path / "load.ini").write_text("[experiment]\nmix = 9:/, 1:/pay\n")
     (tmp_path / "access.log").write_text(
         '203.0.113.7 - - [10/Oct/2026:13:55:36 +0000] "GET /orders/7 HTTP/1.1" 200 5\n')
     done = c10k(*words, *SHORTLY.get(words[0], []), cwd=tmp_path, timeout=400)
-    could_not_tell = done.returncode == 3 and "--fail-on-regression" in words
-    assert done.returncode == 0 or could_not_tell, done.stdout + done.stderr
+    assert done.returncode == (1 if is_gate else 0), done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("command", examples("c10k-load"))

@@ -28,7 +28,7 @@ def test_io_uring_works_where_ubuntu_inverts_a_check(name):
 def test_poll_turns_away_what_macos_would_not_take():
     with model("poll", under=imitating("macos-poll")) as server, server.connect() as first:
         record = load("-c", 30, "--timeout", "1s", server.url())
-        assert record["status"] in ("limit", "failed") and b"200 OK" in round_trip(first)
+        assert record["connections"]["verified"] < 20 and b"200 OK" in round_trip(first)
 
 
 def test_a_timeout_ends_a_connection_where_macos_refuses_to_shut_both_sides():

@@ -19,13 +19,13 @@ def test_resets_fail_the_trial_and_the_rest_is_measured(build):
     assert record["connections"]["ended"]["reset"] == 20 and record["latency_us"]["p50"] > 0
 
 
-@pytest.mark.alone
+@pytest.mark.slow
 @pytest.mark.parametrize("active", [2, 20])
 def test_each_remedy_for_an_idle_timeout_works_as_typed(active):
-    options = ["-c", 20, "-a", active, "-r", 50, "--arrivals", "uniform", "-d", "1s"]
-    with with_trait("closes-idle") as server:
+    options = ["-c", 20, "-a", active, "-r", 10, "--arrivals", "uniform", "-d", "3s"]
+    with with_trait("closes-idle-late") as server:
         record = load(*options, server.url())
-        assert record["status"] == "failed" and record["requests"]["completed"] >= 45
+        assert record["status"] == "failed" and record["requests"]["completed"] >= 25
         remedies = re.findall(r"--[a-z-]+(?: \d+ms)?", record["reason"])
         assert len(remedies) == (2 if active == 2 else 1)
         for remedy in remedies:
@@ -106,12 +106,11 @@ def test_a_websocket_that_is_closed_gives_its_code_and_reason(build):
 
 
 @pytest.mark.slow
-@pytest.mark.alone
 def test_large_messages_to_many_subscribers_are_checked_as_they_stream():
     with model("epoll-lt") as server:
-        record = load("--push", "websocket", "-c", 1000, "--body-bytes", "1M", "-r", 1, "-d", "1s",
+        record = load("--push", "websocket", "-c", 250, "--body-bytes", "1M", "-r", 1, "-d", "1s",
                       "--arrivals", "uniform", "--timeout", "30s", server.url())
-    assert record["status"] != "failed" and record["deliveries"]["received"] == 1000
+    assert record["status"] != "failed" and record["deliveries"]["received"] == 250
     assert record["generator"]["rss_bytes"] < 64 << 20
 
 

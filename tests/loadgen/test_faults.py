@@ -1,13 +1,14 @@
 """c10k-load when things go wrong: a figure is true, or it is flagged."""
+import itertools
 import os
+import re
 import signal
 import socket
 import time
 
 import pytest
 
-from harness import (assert_clean, eventually, finish_load, load, mock, model, start_load,
-                     undisturbed)
+from harness import assert_clean, eventually, finish_load, load, mock, model, start_load
 
 LOOPS = pytest.mark.parametrize("loop", [["-r", 300], []], ids=["open", "closed"])
 CPUS = sorted(os.sched_getaffinity(0))
@@ -19,44 +20,38 @@ def on(cpu):
 
 def freeze(pid, seconds):
     os.kill(pid, signal.SIGSTOP)
-    start = time.monotonic()
     time.sleep(seconds)
     os.kill(pid, signal.SIGCONT)
-    return time.monotonic() - start
 
 
-@pytest.mark.alone
 def test_a_frozen_server_shows_in_the_percentiles():
-    def trial():
-        with model("epoll-lt") as server:
-            process = start_load("-c", 10, "-r", 1000, "--arrivals", "uniform", "-d", "5s",
-                                 "--server-pid", server.pid, server.url())
-            time.sleep(1.5)
-            frozen_us = 1e6 * freeze(server.pid, 1)
-            return finish_load(process) | {"frozen_us": frozen_us}
-    record = undisturbed(trial)
-    assert record["status"] == "ok" and record["requests"]["completed"] == 5000
-    assert record["latency_us"]["p90"] == pytest.approx(record["frozen_us"] - 500e3, rel=0.15)
-    assert record["latency_us"]["p99"] == pytest.approx(record["frozen_us"] - 50e3, rel=0.1)
-    assert record["send_lag_us"]["p99"] < record["latency_us"]["p99"] / 10  # not our lateness
+    """One request falls due each millisecond, so the 300 slowest of 3,000 waited for 700 ms
+    of the freeze or more. Noise can only add to that."""
+    with model("epoll-lt") as server:
+        process = start_load("-c", 10, "-r", 1000, "--arrivals", "uniform", "-d", "3s",
+                             server.url())
+        eventually(lambda: server.stats()["requests"] > 100)
+        freeze(server.pid, 1)
+        record = finish_load(process)
+    assert_clean(record)
+    assert record["requests"]["completed"] == 3000
+    assert record["latency_us"]["p90"] > 650e3
+    assert record["latency_us"]["p99"] > 900e3
+    assert record["send_lag_us"]["p99"] < 0.8 * record["latency_us"]["p99"]  # not our lateness
 
 
-@pytest.mark.alone
 @pytest.mark.parametrize("pacing", ["spin", "sleep"])
-def test_pacing_adds_no_timer_error(pacing):
-    """A closed loop on one connection has no timer, so it gives the true round trip. A timer's
-    error is in every trial and noise is not, so each side is the least of three."""
-    with model("epoll-lt", under=on(CPUS[0])) as server:
-        def trial(*options):
-            records = [load("-c", 1, *options, server.url(), under=on(CPUS[-1])) for _ in range(3)]
-            return min(records, key=lambda record: record["latency_us"]["p50"])
-        paced = trial("-r", 2000, "--arrivals", "uniform", "--pacing", pacing)
-        assert paced["generator"]["pacing"] == pacing
-        assert paced["requests"]["completed"] == 600
-        # A timer that counts in milliseconds would be late by 500 us at the median.
-        assert paced["send_lag_us"]["p50"] < {"spin": 10, "sleep": 150}[pacing]
-        assert paced["send_lag_us"]["p50"] < paced["latency_us"]["p50"]
-        assert paced["latency_us"]["p50"] < 8 * trial()["latency_us"]["p50"]
+def test_pacing_rounds_no_wait_to_milliseconds(tmp_path, pacing):
+    """A sleeping generator sets its timer to the nanosecond, and a spinning one sets none."""
+    traced = ["strace", "-o", tmp_path / "trace", "-e", "trace=timerfd_settime"]
+    with model("epoll-lt") as server:
+        record = load("-c", 1, "-r", 30, "-d", "1s", "--arrivals", "uniform", "--pacing", pacing,
+                      server.url(), under=traced)
+    assert (record["generator"]["pacing"], record["requests"]["completed"]) == (pacing, 30)
+    timers = re.findall(r"it_value={tv_sec=(\d+), tv_nsec=(\d+)", (tmp_path / "trace").read_text())
+    deadlines_ns = [int(seconds) * 10**9 + int(rest_ns) for seconds, rest_ns in timers]
+    gaps_us = {(after - before) // 1000 for before, after in itertools.pairwise(deadlines_ns)}
+    assert (33_333 in gaps_us) == (pacing == "sleep")
 
 
 @pytest.mark.parametrize("fault", ["mute", "trickles"])
@@ -74,17 +69,13 @@ def test_nobody_listens(build):
     assert record["status"] == "failed" and "refused" in record["reason"]
 
 
-@pytest.mark.alone
 @pytest.mark.parametrize("options", [["-r", 600], [], ["--warmup", "200ms"]], ids=str)
 def test_mute_connections_count_as_unanswered(options):
-    def trial():
-        with mock("tenth-goes-mute") as server:
-            return load("-c", 20, *options, "--timeout", "300ms", "--server-pid", server.pid,
-                        server.url())
-    record = undisturbed(trial)
-    assert (record["status"], record["requests"]["unanswered"]) == ("failed", 2)
+    with mock("tenth-goes-mute") as server:
+        record = load("-c", 20, *options, "-d", "1s", "--timeout", "2s", server.url())
+    assert record["status"] != "ok" and record["requests"]["unanswered"] == 2
     assert "max" in record["latency_flags"]["lower_bound"]
-    assert record["latency_us"]["max"] >= 300e3
+    assert record["latency_us"]["max"] >= 2e6
 
 
 @LOOPS
@@ -139,10 +130,9 @@ def test_more_than_a_million_samples_are_all_counted():
     assert sum(count for _, count in record["histogram_ns"]) == 1_200_000
 
 
-@pytest.mark.alone
 def test_an_impossible_rate_is_the_generators_doing(build):
     with model("epoll-lt") as server:
-        record = load("-c", 100, "-r", "10M", "--timeout", "300ms", server.url(), build=build)
+        record = load("-c", 100, "-r", "10M", "--timeout", "1s", server.url(), build=build)
     assert record["status"] == "generator_limited"
     assert record["requests"]["scheduled"] == pytest.approx(3e6, rel=0.01)
 
@@ -157,15 +147,14 @@ def test_a_stopped_generator_is_the_generators_doing(loop):
     assert record["status"] == "generator_limited" and "stood still" in record["reason"]
 
 
-@pytest.mark.alone
-@pytest.mark.parametrize("name, timeout, status", [
-    ("epoll-lt", "5s", "overloaded"), ("epoll-lt", "200ms", "overloaded"), ("threads", "5s", "ok")])
-def test_slow_replies_are_overload_only_if_the_queue_grows(name, timeout, status):
-    def trial():
-        with model(name) as server:
-            return load("-c", 20, "-r", 200, "-d", "600ms", "--timeout", timeout,
-                        "--server-pid", server.pid, server.url("/sleep/10"))
-    assert undisturbed(trial)["status"] == status
+@pytest.mark.parametrize("timeout, all_answered", [("20s", True), ("1s", False)])
+def test_a_queue_that_grows_is_never_ok(timeout, all_answered):
+    """The server needs 3 s for the requests of 600 ms."""
+    with model("epoll-lt") as server:
+        record = load("-c", 10, "-r", 200, "-d", "600ms", "--arrivals", "uniform", "--timeout",
+                      timeout, server.url("/sleep/25"))
+    assert record["status"] != "ok" and record["latency_us"]["max"] > 1e6
+    assert (record["requests"]["completed"] == 120) == all_answered
 
 
 @pytest.mark.parametrize("name", ["threads", "fork"])

@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from harness import (PLAIN, ROOT, assert_clean, assert_refused, load, mock, model, run, started,
-                     undisturbed)
+from harness import PLAIN, ROOT, assert_clean, assert_refused, load, mock, model, run, started
 
 SERVER_CPU = ["taskset", "-c", min(os.sched_getaffinity(0))]
 GENERATOR_CPU = ["taskset", "-c", max(os.sched_getaffinity(0))]
@@ -55,20 +54,18 @@ def test_a_server_that_never_sleeps_takes_no_turns():
     assert_refused(run(PLAIN / "loadgen/c10k-paired", "http://127.0.0.1:1/"), "--server-pid")
 
 
-@pytest.mark.alone
 @pytest.mark.parametrize("method", ["paired", "unbroken"])
-def test_a_servers_own_stalls_stay_in_both_tails(method):
+def test_a_servers_own_stalls_stay_in_its_tail(method):
+    """Every 30th request sleeps for 20 ms."""
     with mock("stalls", under=SERVER_CPU) as server, model("epoll-lt", under=SERVER_CPU) as other:
-        def trial():
-            if method == "paired":
-                return paired([server, other], "-r", 500, "-d", "1s")[0]
-            return load("-c", 20, "-r", 500, "-d", "1s", "--server-pid", server.pid, server.url(),
-                        under=GENERATOR_CPU)
-        record = undisturbed(trial)
-    assert record["latency_us"]["p99"] >= 20_000 and record["net_latency"]["p99_us"] >= 20_000
+        if method == "paired":
+            record, _ = paired([server, other], "-r", 500, "-d", "1s")
+        else:
+            record = load("-c", 20, "-r", 500, "-d", "1s", "--server-pid", server.pid, server.url(),
+                          under=GENERATOR_CPU)
+    assert record["latency_us"]["p99"] >= 20_000
 
 
-@pytest.mark.alone
 def test_requests_that_waited_for_a_neighbour_are_set_aside():
     with model("epoll-lt", under=SERVER_CPU) as server, model("scan", under=SERVER_CPU):
         record = load("-c", 4, "-r", 100, "-d", "500ms", "--server-pid", server.pid,
@@ -78,12 +75,13 @@ def test_requests_that_waited_for_a_neighbour_are_set_aside():
     assert kept < record["requests"]["completed"] / 2
 
 
-@pytest.mark.alone
 def test_a_neighbour_does_not_hide_the_stalls_in_which_a_server_computes():
-    """Every 30th request computes for 30 ms, which is 1 ms a request."""
-    service = [sys.executable, ROOT / "tests/mock_service.py", "collects", 0]
-    with started(*SERVER_CPU, *service) as it, \
-            model("epoll-lt", under=SERVER_CPU) as other, model("scan", under=SERVER_CPU):
-        record, plain = paired([it, other], "-r", 200, "-d", "3s")
-    assert record["stalls"]["computing"] >= 5 and plain["stalls"]["computing"] == 0
-    assert record["server"]["cpu_us_per_request"] > 500
+    """Every 30th request computes for 30 ms, which is 1 ms a request, or sleeps for as long."""
+    def service(trait):
+        return started(*SERVER_CPU, sys.executable, ROOT / "tests/mock_service.py", trait, 0)
+    with service("collects") as first, service("blocks") as second, \
+            model("scan", under=SERVER_CPU):
+        computes, sleeps = paired([first, second], "-r", 200, "-d", "3s")
+    assert computes["stalls"]["computing"] >= 5
+    assert sleeps["stalls"]["computing"] < computes["stalls"]["computing"] / 2
+    assert computes["server"]["cpu_us_per_request"] > 500

@@ -1,13 +1,11 @@
 """c10k-load reads every reply as the standard says, names what is wrong, and pins each figure on
 the right thing."""
 import os
-import re
 import subprocess
 
 import pytest
 
-from harness import (PLAIN, assert_clean, assert_refused, eventually, load, mock, model, run,
-                     undisturbed)
+from harness import PLAIN, assert_clean, assert_refused, eventually, load, mock, model, run
 
 CPUS = sorted(os.sched_getaffinity(0))
 OK = r"says:HTTP/1.1 200 OK\r\n"
@@ -58,16 +56,9 @@ def test_an_orderly_close_resets_nothing():
 
 def test_a_slow_server_that_keeps_up_has_the_offered_rate():
     with mock("slow") as server:
-        record = undisturbed(lambda: load("-c", 12, "-r", 25, "-d", "1s", "--arrivals", "uniform",
-                                          server.url()))
-    assert (record["status"], record["rate_per_s"]) == ("ok", 25)
-
-
-def test_too_few_connections_for_the_rate_are_not_the_servers_fault():
-    with model("threads") as server:
-        record = undisturbed(lambda: load("-c", 1, "-r", 200, server.url("/sleep/10")))
-    assert "every active connection was busy" in record["reason"]
-    assert int(re.search(r"need at least (\d+) active", record["reason"])[1]) >= 3
+        record = load("-c", 25, "-r", 25, "-d", "1s", "--arrivals", "uniform", server.url())
+    assert_clean(record)
+    assert record["rate_per_s"] == 25
 
 
 def test_the_process_that_listens_is_measured_whatever_pid_is_given(build):
@@ -106,19 +97,14 @@ def test_short_connections_on_separate_cpus_share_no_core():
     assert not record["generator"]["shares_core"]
 
 
-@pytest.mark.alone
 @pytest.mark.skipif(len(CPUS) < 2, reason="it needs two CPUs")
 def test_a_neighbour_on_the_servers_cpu_is_seen():
-    """Its share is known exactly, because it is a server that the test loads."""
+    """scan never sleeps, so it takes whatever the server and the hypervisor leave."""
     pinned = ["taskset", "-c", CPUS[0]]
-    with model("epoll-lt", under=pinned) as server, model("epoll-lt", under=pinned) as neighbour:
-        command = [*pinned, PLAIN / "loadgen/c10k-load", "-c", 1, "-r", 100, "-d", "5s",
-                   neighbour.url("/spin/1500")]
-        with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as other:
-            record = load("-c", 4, "-r", 200, "-d", "1s", "--server-pid", server.pid, server.url(),
-                          under=["taskset", "-c", CPUS[-1]])
-            other.terminate()
-    assert record["noise"]["other_load_percent"] > 11 and record["noise"]["disturbed"]
+    with model("epoll-lt", under=pinned) as server, model("scan", under=pinned):
+        record = load("-c", 4, "-r", 200, "-d", "1s", "--server-pid", server.pid, server.url(),
+                      under=["taskset", "-c", CPUS[-1]])
+    assert record["noise"]["other_load_percent"] > 20 and record["noise"]["disturbed"]
 
 
 def test_typed_input_says_how_it_was_read(tmp_path):

@@ -189,7 +189,6 @@ def test_tls_is_verified_unless_that_is_turned_off(tls, threads):
     assert record["tls"]["handshake_us"]["min"] > 0
 
 
-@pytest.mark.alone
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs a CPU for each side")
 def test_a_large_tls_upload_is_not_taken_for_a_shared_core(tmp_path):
     first, *_, last = sorted(os.sched_getaffinity(0))

@@ -27,7 +27,10 @@ def failures(server, *options):
     return found
 
 
-def conforms(build, name):
+@pytest.mark.parametrize(
+    "build, name", slow_but(BUILDS, (ASAN, "threads"), (ASAN, "epoll-lt"), (ASAN, "uring")),
+    ids=lambda value: getattr(value, "name", value))
+def test_conformance(build, name):
     with model(name, build=build) as server:
         found = failures(server)
         assert set(found) == set(CANNOT_PASS.get(name, {})), found
@@ -36,25 +39,11 @@ def conforms(build, name):
         eventually(lambda: server.stats()["connections"] == 1)
 
 
-@pytest.mark.parametrize("build, name", slow_but(
-    [case for case in BUILDS if case[1] != "scan"],
-    (ASAN, "threads"), (ASAN, "epoll-lt"), (ASAN, "uring")),
-                         ids=lambda value: getattr(value, "name", value))
-def test_conformance(build, name):
-    conforms(build, name)
-
-
-@pytest.mark.alone
-@pytest.mark.slow
-def test_scan_conforms_except_that_it_never_rests():
-    conforms(ASAN, "scan")
-
-
 @pytest.mark.parametrize("name", MODELS)
 def test_running_out_of_descriptors(name):
     with model(name, under=["prlimit", "--nofile=48:48"]) as server:
         found = failures(server, "--only", "descriptors", "--descriptors", "128")
-        assert not found or (name == "scan" and "of a core" in found["descriptors"])
+        assert "of a core" in found["descriptors"] if name == "scan" else not found
         assert len(server.stderr().splitlines()) <= 1
 
 

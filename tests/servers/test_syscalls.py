@@ -1,7 +1,7 @@
 """The contest is fair: each model's system calls a request, by strace and by its own count."""
 import re
-import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -21,7 +21,14 @@ PER_REQUEST = {
     "uring": {"io_uring_enter": 1}, "uring-plain": {"io_uring_enter": 2},
 }
 ALIASES = {"pselect6": "select", "ppoll": "poll", "epoll_pwait": "epoll_wait"}
-WAITS = "recvfrom|select|pselect6|poll|ppoll|epoll_p?wait|io_uring_enter"
+
+
+def sleeps(thread):
+    """One that waits for a CPU, or for strace, is in another state."""
+    try:
+        return "State:\tS" in Path(f"/proc/{thread}/status").read_text()
+    except OSError:
+        return True  # it has exited
 
 
 def test_every_model_that_waits_is_pinned():
@@ -29,7 +36,6 @@ def test_every_model_that_waits_is_pinned():
     assert set(MODELS) - set(PER_REQUEST) == {"scan", "kqueue", "evport"}
 
 
-@pytest.mark.alone
 @pytest.mark.parametrize("name", PER_REQUEST)
 def test_system_calls_per_request(name, tmp_path):
     def trace():
@@ -42,16 +48,7 @@ def test_system_calls_per_request(name, tmp_path):
     def ask(path="/"):
         """One request, and then the server is left to fall asleep again."""
         reply = round_trip(client, path)
-
-        def asleep():
-            before = trace()
-            time.sleep(0.005)
-            if trace() != before:
-                return False
-            # A call that has not returned has no "= result". Other = signs are in its arguments.
-            only_results = re.sub(r"=(?! )", "", before)
-            return re.search(rf"^({WAITS})\([^=]*\n\Z", only_results, re.M)
-        eventually(asleep)
+        eventually(lambda: all(sleeps(path.suffix[1:]) for path in tmp_path.iterdir()))
         return reply
 
     def calls():

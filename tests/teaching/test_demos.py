@@ -6,12 +6,11 @@ import pytest
 from harness import PLAIN, run
 
 
-@pytest.mark.alone
 def test_the_herd_is_counted_in_context_switches():
     def wakeups(method):
-        done = run(PLAIN / "teaching/demos/c10k-demo", "herd", "--method", method)
+        done = run(PLAIN / "teaching/demos/c10k-demo", "herd", "--method", method, "--size", 64)
         return json.loads(done.stdout)["count"]
-    assert wakeups("each") > 6 and wakeups("each-exclusive") < 2 and wakeups("one") < 4
+    assert wakeups("each") > 8 and wakeups("each-exclusive") < 4 and wakeups("one") < 4
 
 
 def test_reads_of_cold_files_sleep_and_a_submit_does_not():

@@ -42,9 +42,7 @@ def test_every_check_has_a_faulty_mock():
     assert {line.split()[0] for line in run(CHECK, "--list").stdout.splitlines()} == set(CAUGHT_BY)
 
 
-@pytest.mark.parametrize("name", [
-    pytest.param(name, marks=pytest.mark.alone) if name == "idle-cpu" else name
-    for name in CAUGHT_BY])
+@pytest.mark.parametrize("name", CAUGHT_BY)
 def test_a_check_passes_the_correct_mock_and_fails_the_faulty_one(name):
     good, bad = check("none", name, "10s"), check(CAUGHT_BY[name], name, "500ms")
     assert good.returncode == 0 and f"\nok 1 - {name}" in good.stdout, good.stdout

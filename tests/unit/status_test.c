@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 static struct options options;
@@ -36,6 +37,13 @@ static void assert_verdict(enum status status, bool disturbed)
     struct assessment assessment = status_assess(&trial);
     assert_string_equal(status_name(assessment.status), status_name(status));
     assert_int_equal(assessment.disturbed, disturbed);
+}
+
+static void assert_reason(const char *words)
+{
+    struct assessment assessment = status_assess(&trial);
+    if (!strstr(assessment.reason, words))
+        fail_msg("the reason is: %s", assessment.reason);
 }
 
 TEST(steal_disturbs)
@@ -149,6 +157,39 @@ TEST(late_sends_that_shape_a_percentile_are_flagged)
     assert_verdict(STATUS_GENERATOR_LIMITED, true);
 }
 
+TEST(unanswered_requests_are_overload_until_the_server_falls_silent)
+{
+    options.active = 10;
+    options.pipeline = 1;
+    window->completed -= window->unanswered = 2;
+    assert_verdict(STATUS_OVERLOADED, false);
+    assert_reason("the server fell behind");
+    window->end_ns += options.timeout_ns;
+    assert_verdict(STATUS_FAILED, false);
+    assert_reason("2 requests had no reply");
+}
+
+TEST(too_few_connections_for_the_rate_are_not_the_servers_fault)
+{
+    options.active = options.pipeline = 1;
+    options.rate_per_s = 200;
+    window->completed = window->unanswered = 100;
+    window->latency_ns.min = 10 * NS_PER_MS;
+    assert_verdict(STATUS_OVERLOADED, false);
+    assert_reason("need at least 3 active connections, not 1");
+}
+
+TEST(a_generator_that_is_slow_to_read_messages_is_the_limit)
+{
+    options.push = PUSH_SSE;
+    histogram_add(&trial.deliveries.read_lag_ns, 100 * NS_PER_US);
+    assert_verdict(STATUS_OK, false);
+    for (int i = 0; i < 9; i++)
+        histogram_add(&trial.deliveries.read_lag_ns, 10 * NS_PER_MS);
+    assert_verdict(STATUS_GENERATOR_LIMITED, false);
+    assert_reason("too slow to read");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +202,10 @@ int main(void)
         cmocka_unit_test_setup(a_full_generator_limits_a_closed_loop_only_if_the_server_has_room,
                                healthy),
         cmocka_unit_test_setup(late_sends_that_shape_a_percentile_are_flagged, healthy),
+        cmocka_unit_test_setup(unanswered_requests_are_overload_until_the_server_falls_silent,
+                               healthy),
+        cmocka_unit_test_setup(too_few_connections_for_the_rate_are_not_the_servers_fault, healthy),
+        cmocka_unit_test_setup(a_generator_that_is_slow_to_read_messages_is_the_limit, healthy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,4 @@
 """What was asked is what is measured, and no file is lost or left."""
-import json
 import os
 import random
 import shlex
@@ -133,26 +132,6 @@ def test_an_edited_script_is_kept_and_the_others_are_drawn_again(tmp_path):
     for _ in range(2):
         assert edited.name in c10k("report", out).stderr and edited.read_text() == text
     assert other.with_suffix(".svg").read_text() != "stale"
-
-
-@pytest.mark.slow
-@pytest.mark.alone
-def test_a_search_shows_each_p99_and_blames_nobody_when_it_is_unfinished(tmp_path):
-    done = c10k("capacity", "epoll-lt", "--path", "/compute/100", "--p99", "100ms", "--repeats", 1,
-                "--duration", "200ms", "--out", tmp_path)
-    assert "rate 256, repeat 1: p99" in done.stderr
-    first = json.dumps(trials(tmp_path)[0])
-    (tmp_path / "trials.jsonl").write_text(first + "\n")
-    said = c10k("report", tmp_path).stdout
-    assert "Unfinished" in said and "not found" in said and "generator's" not in said
-
-
-@pytest.mark.slow
-@pytest.mark.alone
-def test_the_time_that_large_bodies_take_is_no_pause_of_the_machine(tmp_path):
-    c10k("versus", "epoll-lt", "epoll-et", "--path", "/echo", "--body-bytes", "4M", "--rate", 60,
-         "--connections", 10, "--budget", "8s", "--out", tmp_path)
-    assert min(each["net_latency"]["set_aside_percent"] for each in trials(tmp_path)) < 50
 
 
 @pytest.mark.slow

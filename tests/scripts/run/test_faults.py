@@ -73,7 +73,7 @@ def test_a_slow_server_that_keeps_up_loses_no_rate_to_the_turns(tmp_path, experi
                            connections=24, arrivals="uniform", duration="200ms"),
          "--out", tmp_path / "out")
     [slow] = [each for each in trials(tmp_path / "out") if each["model"] == "slow"]
-    assert (slow["unbroken_because"], slow["rate_per_s"]) == ("slow_drain", 50)
+    assert slow["rate_per_s"] == pytest.approx(50, rel=1e-3)
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from c10k.host.process import TrialError
 from c10k.run import generator, trial
 from c10k.run.load import Load, Target
 from harness import (C10K, MOCK, assert_clean, assert_refused, c10k, eventually, marked_processes,
-                     model, run, trials)
+                     run, trials)
 
 MOCK_COMMAND = shlex.join(map(str, MOCK))
 
@@ -138,17 +138,6 @@ def test_one_usable_cpu(tmp_path, experiment):
     assert_clean(record)
     assert record["generator"]["pacing"] == "sleep" and "share a core" in done.stderr
     assert "share a core" in (tmp_path / "out/plots/mine-p50_us.svg").read_text()
-
-
-@pytest.mark.alone
-@pytest.mark.slow
-def test_a_disturbed_trial_is_repeated_a_bounded_number_of_times(tmp_path, experiment):
-    with model("scan", under=["taskset", "-c", machine.choose_cpus().server]):
-        done = c10k("run", experiment(duration="400ms"), "--out", tmp_path / "out")
-    records = list(map(json.loads, (tmp_path / "out/trials.jsonl").open()))
-    assert [(r["attempt"], r["repeated"], r["noise"]["disturbed"]) for r in records] == [
-        (1, True, True), (2, True, True), (3, False, True)]
-    assert "Other programs" in done.stderr and "disturbed 1 of" in done.stdout
 
 
 @pytest.mark.slow

@@ -8,10 +8,15 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
+from c10k.analysis import designs
+from c10k.config import experiment_file
+from c10k.data.experiments import WarmUp
 from c10k.data.server import Server
+from c10k.host import machine
 from c10k.run import warm_up
 from c10k.run.load import Load
 from harness import ROOT, c10k, run, trials
+from made_up import folder, outcome, record
 
 SERVICE = ROOT / "tests/mock_service.py"
 
@@ -20,10 +25,33 @@ def command(trait):
     return f"{sys.executable} {SERVICE} {trait} {{port}}"
 
 
-def gate(tmp_path, trait, *options, budget="8s"):
-    done = c10k("versus", f"old={command('none')}", f"new={command(trait)}", "--warmup", "20ms",
-                "--budget", budget, "--fail-on-regression", "--out", tmp_path, *options)
-    return done, json.loads((tmp_path / "gate.json").read_text())
+def gate_of(path, old, new):
+    """gate.json of six made-up sets. `old` and `new` are fields of each server's trials."""
+    folder(path, [record(name, 1, repeat, requests={"completed": 2000}, **fields)
+                  for name, fields in (("old", old), ("new", new)) for repeat in range(1, 7)])
+    file = path / "environment.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"gate_tail_tolerance": 1}))
+    c10k("report", path)
+    return json.loads((path / "gate.json").read_text())
+
+
+def stalls(count, computing=0):
+    return {"stalls": {"count": count, "computing": computing, "among": 2000,
+                       "longest_us": 30_000 if count else None}}
+
+
+def routes(pay_us):
+    return {"by_request": [
+        {"path": path, "method": "GET", "weight": 1, "scheduled": 1000, "completed": 1000,
+         "failed": 0, "unanswered": 0, "latency_flags": {},
+         "latency_us": {"min": us, "p50": us, "p99": us}}
+        for path, us in (("/", 80), ("/pay", pay_us))]}
+
+
+def limit_of(*records):
+    """What limits the one server of a made-up search for a p99 of 10 ms."""
+    searched = outcome(records, sweep="rate", search=True, p99_bound_s=0.01, figures=["p99_us"])
+    return designs.of(searched, searched.series[0]).limit
 
 
 @pytest.mark.parametrize("costs_us, rounds", [
@@ -51,79 +79,88 @@ def test_a_compiler_that_rests_for_a_moment_does_not_end_the_warm_up(monkeypatch
     assert found.warm_us == 30 and found.after_s >= 19 * warm_up.ROUND_S
 
 
-@pytest.mark.slow
-@pytest.mark.alone
-def test_a_server_is_measured_warm_unless_a_warm_up_is_given(tmp_path, experiment):
-    def cost_us(out, *options):
-        file = experiment(f"[server jit]\ncommand = {command('warms')}", warmup="auto", models="")
-        done = c10k("run", file, "--out", tmp_path / out, *options)
-        return trials(tmp_path / out)[-1]["server"]["cpu_us_per_request"], done.stdout
-    warm_us, said = cost_us("warm", "--verbose")
-    assert warm_us < 2000 < cost_us("cold", "--warmup", "0")[0]
-    assert "jit was warm after" in said
+@pytest.mark.parametrize("warmup, finds", [("auto", True), ("0", False)])
+def test_a_server_is_measured_warm_unless_a_warm_up_is_given(experiment, warmup, finds):
+    file = experiment(f"[server jit]\ncommand = {command('warms')}", warmup=warmup, models="")
+    [chosen] = experiment_file.load([str(file)], experiment_file.Overrides())
+    assert chosen.finds_warm_ups == finds
+    [server] = warm_up.applied(chosen, [WarmUp("jit", True, 2, 2000, 50)], alike=False).servers
+    assert server.program.burn_in_s > 2
+
+
+def test_the_probe_reads_the_cost_of_a_cold_server(monkeypatch, experiment):
+    """Its first 500 requests compute for 2 ms each, which outlasts the first round."""
+    monkeypatch.setattr(warm_up, "MAX_S", 1)
+    file = experiment(f"[server jit]\ncommand = {command('warms')}", warmup="auto", models="")
+    [chosen] = experiment_file.load([str(file)], experiment_file.Overrides())
+    assert warm_up.probe(chosen, chosen.servers[0], machine.choose_cpus().server).cold_us > 1500
+
+
+@pytest.mark.parametrize("old, new, word", [
+    (stalls(0), stalls(5), "stalls"), (routes(200), routes(4000), "GET /pay"),
+    ({"statuses": {"200": 2000}}, {"statuses": {"200": 1900, "503": 100}}, "errors")],
+    ids=["stalls", "route", "errors"])
+def test_the_gate_fails_what_no_mean_shows(tmp_path, old, new, word):
+    gate = gate_of(tmp_path, old, new)
+    assert gate["verdict"] == "fail" and any(word in each for each in gate["reasons"]), gate
+    assert "FAIL" in (tmp_path / "summary.md").read_text()
+
+
+@pytest.mark.parametrize("reply_bytes, verdict", [(20, "pass"), (0, "unresolved")])
+def test_an_empty_reply_never_passes(tmp_path, reply_bytes, verdict):
+    gate = gate_of(tmp_path, {"reply_bytes": 20}, {"reply_bytes": reply_bytes})
+    assert gate["verdict"] == verdict, gate
 
 
 @pytest.mark.slow
-@pytest.mark.alone
-@pytest.mark.parametrize("trait, options, reason", [
-    ("pauses", ["--rate", 1000], "Regression: stalls of new"),
-    ("errors", ["--status", "200,503"], "Regression: errors of new"),
-    ("slow-pay", ["--mix", "9:/,1:/pay"], "Regression: new's p50 latency of GET /pay")])
-def test_the_gate_fails_what_no_mean_shows(tmp_path, trait, options, reason):
-    """Eight stalls against none are the fewest that prove it. This budget holds twice as many."""
-    done, verdict = gate(tmp_path, trait, *options, budget="16s")
-    assert (done.returncode, verdict["verdict"]) == (1, "fail"), done.stdout
-    assert any(each.startswith(reason) for each in verdict["reasons"]), verdict
-    assert (tmp_path / "summary.md").read_text().startswith("**FAIL: ")
+def test_a_slow_server_gets_enough_active_connections(tmp_path):
+    c10k("versus", "threads", "threads", "--path", "/sleep/50", "--budget", "2s", "--out", tmp_path)
+    assert min(each["connections"]["active"] for each in trials(tmp_path)) >= 75
+
+
+def test_a_search_knows_when_its_own_connections_were_the_limit():
+    """20 connections carry 400 replies of 5 ms ten times over, but not 4,000."""
+    def trial(rate, status):
+        return record("a", rate, status=status, histogram=[[5_000_000, 2000]],
+                      latency_us={"min": 5000, "p99": 5000}, connections={"active": 20})
+    assert limit_of(trial(400, "ok"), trial(4000, "overloaded")) == "connections"
+
+
+def test_an_unfinished_search_blames_nobody():
+    assert limit_of(record("a", 256)) == "not_reached"
 
 
 @pytest.mark.slow
-@pytest.mark.alone
-def test_an_empty_reply_never_passes_and_the_report_says_so_again(tmp_path):
-    done, verdict = gate(tmp_path, "empty", "--tolerance", "500%", "--tail-tolerance", "1000%",
-                         "--any-body")
-    assert done.returncode == 3 and "new replies with 0 B" in verdict["reasons"][0]
-    (tmp_path / "gate.json").unlink()
-    c10k("report", tmp_path)
-    assert json.loads((tmp_path / "gate.json").read_text()) == verdict
-
-
-@pytest.mark.slow
-@pytest.mark.alone
-def test_the_active_connections_are_not_the_limit_unless_they_were_fixed(tmp_path):
-    c10k("versus", "threads", "threads", "--path", "/sleep/50", "--budget", "1s", "--out",
-         tmp_path / "sized")
-    assert all(each["connections"]["active"] >= 75 for each in trials(tmp_path / "sized"))
-    done = c10k("capacity", "threads", "--path", "/sleep/50", "--p99", "100ms", "--connections", 20,
-                "--repeats", 1, "--duration", "500ms", "--out", tmp_path / "fixed")
-    assert "at least" in done.stdout and "the load's 20 active connections" in done.stdout
-
-
-@pytest.mark.slow
-@pytest.mark.alone
 def test_a_growing_queue_is_never_ok(tmp_path):
-    c10k("run", "--models", "epoll-lt", "--path", "/sleep/20", "--connections", 20, "--active",
-         "all", "--rate", 100, "--duration", "700ms", "--repeats", 3, "--out", tmp_path)
+    c10k("run", "--models", "epoll-lt", "--path", "/sleep/50", "--connections", 10, "--active",
+         "all", "--rate", 100, "--duration", "700ms", "--repeats", 1, "--out", tmp_path)
     assert "ok" not in {each["status"] for each in trials(tmp_path)}
 
 
 @pytest.mark.slow
-@pytest.mark.alone
-def test_memory_that_keeps_growing_is_told_of_a_single_server(tmp_path, experiment):
+def test_memory_is_followed_through_a_long_window(tmp_path, experiment):
+    """The server keeps 4 kB of each of 2,000 requests."""
     file = experiment(f"[server leaky]\ncommand = {command('leaks')}", models="", rate=500,
                       duration="4s", repeats=1)
-    assert "Memory kept growing" in c10k("run", file, "--out", tmp_path / "out").stdout
+    c10k("run", file, "--out", tmp_path / "out")
+    [trial] = trials(tmp_path / "out")
+    readings = trial["server"]["data_bytes_over_time"]
+    assert readings[-1] - readings[0] > 2 << 20
 
 
-@pytest.mark.slow
-@pytest.mark.alone
-@pytest.mark.parametrize("trait, said", [("collects", "pauses. It computes"),
-                                         ("blocks", "blocking. It sleeps")])
-def test_a_pause_that_computes_is_told_from_one_that_blocks(tmp_path, trait, said):
-    done = c10k("run", "--models", "", "--server", f"it={command(trait)}", "--connections", 20,
-                "--rate", "100, 200", "--p99", "10ms", "--duration", "1s", "--repeats", 3,
-                "--warmup", "20ms", "--out", tmp_path)
-    assert f"What limits it: {said}" in " ".join(done.stdout.split())
+@pytest.mark.parametrize("step_mib", [0, 5])
+def test_memory_that_keeps_growing_is_told_of_a_single_server(tmp_path, step_mib):
+    readings = [(20 + step * step_mib) << 20 for step in range(5)]
+    folder(tmp_path, [record("a", 1, settings={"duration_s": 10},
+                             server={"rss_bytes": 50 << 20, "data_bytes_over_time": readings})])
+    assert ("kept growing" in c10k("report", tmp_path).stdout) == bool(step_mib)
+
+
+@pytest.mark.parametrize("computing, limit", [(9, "pauses"), (1, "sleeps")])
+def test_a_pause_that_computes_is_told_from_one_that_blocks(computing, limit):
+    stalled = record("a", 200, histogram=[[80_000, 1900], [30_000_000, 100]],
+                     **stalls(10, computing))
+    assert limit_of(record("a", 100), stalled) == limit
 
 
 @pytest.mark.slow
@@ -139,11 +176,10 @@ def test_a_server_is_built_once_for_all_its_trials(tmp_path, experiment):
 
 
 @pytest.mark.slow
-@pytest.mark.alone
 def test_the_action_builds_both_commits_and_writes_the_summary(tmp_path):
     repository = tmp_path / "repository"
     repository.mkdir()
-    (repository / "load.ini").write_text("[experiment]\nrate = 1000\nwarmup = 20ms\nbudget = 8s\n")
+    (repository / "load.ini").write_text("[experiment]\nrate = 1000\nwarmup = 20ms\nbudget = 3s\n")
     run("git", "init", cwd=repository, check=True)
     for trait in ("none", "errors"):
         (repository / "trait").write_text(trait)
@@ -159,4 +195,4 @@ def test_the_action_builds_both_commits_and_writes_the_summary(tmp_path):
     statuses = [subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], cwd=repository,
                                env=environment).returncode for step in steps]
     assert statuses == [0, 0, 1]
-    assert (tmp_path / "summary").read_text().startswith("**FAIL: head is worse than base.**")
+    assert (tmp_path / "summary").read_text().startswith("**FAIL")

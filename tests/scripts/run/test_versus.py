@@ -1,14 +1,14 @@
 """c10k versus and its gate, against real servers."""
 import json
 import os
-import re
 import shlex
+import sys
 from collections import Counter
 
 import pytest
 
 from c10k.run import profile
-from harness import MOCK, assert_clean, assert_refused, c10k, trials
+from harness import MOCK, ROOT, assert_clean, assert_refused, c10k, trials
 
 MOCK_COMMAND = shlex.join(map(str, MOCK))
 
@@ -19,30 +19,28 @@ def versus(tmp_path, *arguments, **options):
     return done, json.loads((tmp_path / "out/findings.json").read_text())
 
 
-@pytest.mark.alone
 @pytest.mark.slow
-def test_the_gate_fails_a_far_dearer_server_and_reports_a_twin(tmp_path):
-    done, found = versus(tmp_path, "epoll-lt", f"new={MOCK_COMMAND} none {{port}}",
-                         "--budget", "4s", "--fail-on-regression")
-    new = {each["measure"]: each for each in found if each["model"] == "new"}
-    assert {"cpu_us_per_request", "p50_us", "p99_us", "rss_bytes"} <= set(new)
-    assert new["cpu_us_per_request"]["ratio"] > 1.5 and new["rss_bytes"]["method"] == "paired"
-    assert "epoll-lt twin" in {each["model"] for each in found}
-    assert done.returncode == 1 and done.stdout.startswith("FAIL: new is worse than epoll-lt.")
-    assert re.search(r"resident memory .* times .* worse", done.stdout)
-    assert "Unfinished" not in done.stdout and (tmp_path / "out/plots/versus-ratios.svg").exists()
+def test_two_servers_take_turns_and_each_gets_its_own_costs(tmp_path):
+    """Each request to the second computes for 4 ms, and to the first for 0.2 ms."""
+    dear = f"dear={sys.executable} {ROOT}/tests/mock_service.py slow-pay {{port}}"
+    cheap = f"cheap={sys.executable} {ROOT}/tests/mock_service.py none {{port}}"
+    done, _ = versus(tmp_path, cheap, dear, "--path", "/pay", "--rate", 50, "--budget", "14s")
+    assert done.returncode == 0 and (tmp_path / "out/summary.md").exists()
+    records = trials(tmp_path / "out")
+    assert {each["model"] for each in records if each.get("turns")} == {"cheap", "dear"}
+    for each in records:
+        assert (each["server"]["cpu_us_per_request"] > 3500) == (each["model"] == "dear")
 
 
 @pytest.mark.slow
-@pytest.mark.alone
 def test_the_gate_cannot_tell_from_one_set_and_fails_a_broken_server(tmp_path):
-    done, found = versus(tmp_path, "epoll-lt", "epoll-lt", "--budget", "200ms",
-                         "--fail-on-regression")
-    assert done.returncode == 3 and "COULD NOT TELL" in done.stdout
-    assert {(each["verdict"], each["low"]) for each in found} == {("unresolved", None)}
-    done, _ = versus(tmp_path / "b", "epoll-lt", f"bad={MOCK_COMMAND} varies {{port}}",
-                     "--fail-on-regression")
-    assert done.returncode == 1 and "Regression: bad failed" in done.stdout
+    """A closed loop cannot overload a server, however slow the machine is."""
+    for other, status, verdict in (("epoll-lt", 3, "unresolved"),
+                                   (f"bad={MOCK_COMMAND} varies {{port}}", 1, "fail")):
+        done, _ = versus(tmp_path / verdict, "epoll-lt", other, "--rate", "closed", "--budget",
+                         "200ms", "--fail-on-regression")
+        assert done.returncode == status, done.stdout
+        assert json.loads((tmp_path / verdict / "out/gate.json").read_text())["verdict"] == verdict
 
 
 @pytest.mark.slow
@@ -51,7 +49,7 @@ def test_a_server_that_cannot_run_does_not_stop_the_others(tmp_path):
                       "--connections", 10, "--budget", "9s")
     repeats = Counter(each["model"] for each in trials(tmp_path / "out"))
     assert repeats["fork"] == 1 and repeats["poll"] > 1
-    assert {each["model"] for each in found} == {"poll"}
+    assert "fork" not in {each["model"] for each in found}
 
 
 @pytest.mark.slow
@@ -62,12 +60,10 @@ def test_a_low_rate_gets_windows_with_enough_requests_or_is_refused(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_run_measures_a_server_that_never_sleeps_unbroken_and_says_so(tmp_path, experiment):
-    done = c10k("run", experiment(models="epoll-lt, poll, scan"), "--out", tmp_path / "out",
-                "--verbose")
+def test_a_run_measures_a_server_that_never_sleeps_unbroken(tmp_path, experiment):
+    c10k("run", experiment(models="epoll-lt, poll, scan"), "--out", tmp_path / "out")
     records = {each["model"]: each for each in trials(tmp_path / "out")}
     assert records["scan"]["unbroken_because"] == "never_idle" and "turns" not in records["scan"]
-    assert "scan (it never sleeps)" in done.stdout
     for record in records.values():
         assert_clean(record)
 

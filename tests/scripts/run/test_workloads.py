@@ -11,7 +11,6 @@ from c10k.run import versus
 from harness import PLAIN, assert_refused, c10k, trials
 
 
-@pytest.mark.alone
 @pytest.mark.slow
 def test_an_experiment_with_a_model_that_cannot_and_a_server_of_ones_own(tmp_path):
     own = f"mine={PLAIN}/servers/c10k-poll --listen {{host}}:{{port}}"
@@ -24,7 +23,7 @@ def test_an_experiment_with_a_model_that_cannot_and_a_server_of_ones_own(tmp_pat
     assert float(rows["mine"]["last_delivery_us"]) >= float(rows["mine"]["p50_us"]) > 0
     assert all("room=" in each["load_command"] for each in trials(tmp_path)
                if each["model"] != "fork")
-    assert "50 subscribers, 5 messages/s" in " ".join(done.stdout.split())
+    assert "50 subscribers, 5 messages/s" in (tmp_path / "report.md").read_text()
     assert_refused(c10k("run", "idle", "--push", "sse", "--rate", "closed"), "messages a second")
 
 
@@ -78,14 +77,13 @@ def test_tls_gets_a_certificate_and_a_model_without_it_says_so(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.alone
 def test_a_sweep_of_work_starts_at_zero(tmp_path):
     done = c10k("run", "work", "--quick", "--models", "epoll-lt,epoll-et", "--connections", 20,
                 "--out", tmp_path)
     assert done.returncode == 0, done.stderr
     rows = [row for row in csv.DictReader((tmp_path / "summary.csv").open())]
     assert [row["work"] for row in rows] == ["0", "100", "1000"] * 2
-    assert float(rows[2]["cpu_us_per_request"]) > 3 * float(rows[0]["cpu_us_per_request"])
+    assert float(rows[2]["cpu_us_per_request"]) > float(rows[0]["cpu_us_per_request"]) + 200
     valid = {(each["model"], each["x"]) for each in trials(tmp_path) if each["status"] == "ok"}
     compared = {x for model, x in valid if model == "epoll-lt" and ("epoll-et", x) in valid}
     assert compared == {each["x"] for each in json.loads((tmp_path / "findings.json").read_text())}

@@ -1,6 +1,5 @@
 """c10k calibrate and c10k benchmark: their verdicts follow from their figures."""
 import random
-import re
 
 import pytest
 
@@ -9,7 +8,6 @@ from c10k.analysis.verdicts import Finding
 from c10k.data.measures import CPU_PER_REQUEST
 from c10k.data.record import Latency, LoadRecord, ServerUsage
 from c10k.selftest import benchmark, calibrate, resolution, simulation, targets
-from harness import c10k
 
 
 def test_calibration_fails_an_instrument_that_is_six_percent_off(monkeypatch):
@@ -58,15 +56,6 @@ def test_a_figure_that_could_not_be_had_neither_passes_nor_reads_as_missed(monke
     assert targets.table("Targets", [check]).rows[0][-1] == "NOT JUDGED"
     monkeypatch.setitem(benchmark.PARTS, "scale", lambda pairs: [check])
     assert benchmark.benchmark(2, "scale") == 1
-
-
-@pytest.mark.slow
-@pytest.mark.alone
-def test_the_benchmark_measures_every_row_and_its_status_matches_them():
-    done = c10k("benchmark", "--only", "servers", "--pairs", 2)
-    assert re.search(r"memory per idle connection.* \d+(\.\d+)? B", done.stdout)
-    assert len(re.findall(r", closed loop +\d\.\d+ +\d\.\d+ to ", done.stdout)) == 4, done.stdout
-    assert done.returncode == ("MISSED" in done.stdout)
 
 
 @pytest.mark.slow

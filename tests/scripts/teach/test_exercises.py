@@ -170,7 +170,7 @@ def test_with_no_exercise_the_general_checks_pass_as_before(tmp_path):
 
 @pytest.mark.parametrize("name, check", [
     ("et-read-once", "large-head"), ("lt-short-write", "slow-reader"),
-    pytest.param("lt-always-writable", "idle-cpu", marks=pytest.mark.alone)])
+    ("lt-always-writable", "idle-cpu")])
 @pytest.mark.slow
 def test_a_broken_server_fails_for_the_right_reason(name, check):
     assert check in failures(PLAIN / f"servers/c10k-{name}")

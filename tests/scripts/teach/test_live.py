@@ -31,7 +31,6 @@ def assert_left_clean(tmux, tmp_path, shows, code):
     assert not marked_processes(tmp_path)
 
 
-@pytest.mark.alone
 @pytest.mark.slow
 def test_the_keys(tmux, tmp_path):
     shows = start(tmux, tmp_path)
