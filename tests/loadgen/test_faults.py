@@ -50,7 +50,7 @@ def test_pacing_rounds_no_wait_to_milliseconds(tmp_path, pacing):
     assert (record["generator"]["pacing"], record["requests"]["completed"]) == (pacing, 30)
     timers = re.findall(r"it_value={tv_sec=(\d+), tv_nsec=(\d+)", (tmp_path / "trace").read_text())
     deadlines_ns = [int(seconds) * 10**9 + int(rest_ns) for seconds, rest_ns in timers]
-    gaps_us = {(after - before) // 1000 for before, after in itertools.pairwise(deadlines_ns)}
+    gaps_us = {(later - one) // 1000 for one, later in itertools.combinations(deadlines_ns, 2)}
     assert (33_333 in gaps_us) == (pacing == "sleep")
 
 

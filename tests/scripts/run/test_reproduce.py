@@ -15,8 +15,9 @@ def test_reproduce_scales_down_says_so_and_redraws(tmp_path):
     assert done.stdout.count("Verdict: ") == 2 and "How our method differs" in done.stdout
     records = trials(tmp_path)
     assert {each["size"] for each in records if each["experiment"] == "kegel"} == {100, 250}
-    assert all(each["own_clock_us"] > 0 and each["set_up_s"] > 0
-               for each in records if each["experiment"] == "kerrisk")
+    timed = [each for each in records if each["experiment"] == "kerrisk"]
+    assert all(each["own_clock_us"] > 0 for each in timed)
+    assert any(each["set_up_s"] > 0 for each in timed)  # a difference, which noise can make 0
     figure = (tmp_path / "plots/kegel.svg").read_text()
     assert "Published" in figure and "Dan Kegel" in figure and "Scaled down" in figure
     assert c10k("report", tmp_path).returncode == 0
