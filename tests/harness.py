@@ -62,12 +62,12 @@ class Server:
         return os.pread(self.log.fileno(), 1 << 20, 0).decode()
 
 
-def slow_but(values, *quick):
-    """Parameters of which only a few run without --all."""
+def slow_but(values, *quick, mark=pytest.mark.slow):
+    """Parameters of which only a few run every time. The others get the mark."""
     parameters = []
     for each in values:
         arguments = each if isinstance(each, tuple) else (each,)
-        marks = [] if each in quick else [pytest.mark.slow]
+        marks = [] if each in quick else [mark]
         parameters.append(pytest.param(*arguments, marks=marks))
     return parameters
 

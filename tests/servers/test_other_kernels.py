@@ -89,7 +89,7 @@ def test_what_is_linked_for_macos_and_freebsd(target, mark):
     assert b"kevent" in (PLAIN / target / "servers/c10k-kqueue").read_bytes()
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_portable_core_works_with_nothing_of_linuxs(tmp_path):
     done = run("meson", "setup", tmp_path, ROOT, "-Dsystem=posix", "-Dwebsocket=disabled")
     assert re.search(r"Models left out *: fork epoll-lt epoll-et", done.stdout), done.stdout

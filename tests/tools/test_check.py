@@ -51,11 +51,11 @@ def test_a_check_passes_the_correct_mock_and_fails_the_faulty_one(name):
         assert part in bad.stdout
 
 
+@pytest.mark.release
 @pytest.mark.alone
 @pytest.mark.parametrize("fault, name, problem", [
     ("spins", "idle-cpu", "does not rest"), ("hoards-replies", "bounded-memory", "it grew by"),
     ("none", "idle-cpu", None), ("none", "bounded-memory", None)])
-@pytest.mark.slow
 def test_the_verdict_stands_when_the_server_gets_little_cpu(fault, name, problem):
     # The rival is no descendant of the server, but ends with its process group.
     starved = ["taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c",

@@ -43,6 +43,7 @@ def test_a_server_that_a_wrapper_left_behind_is_measured_and_unlike_work_is_flag
         assert "The replies differ in size: w replies with 125 KiB" in text
 
 
+@pytest.mark.slow
 def test_a_share_of_the_rate_is_of_this_loads_capacity(tmp_path, experiment):
     assert c10k("run", experiment(path="/spin/500", rate="30%"), "--out",
                 tmp_path / "out").returncode == 0
@@ -61,6 +62,7 @@ def test_resume_notices_that_the_program_changed(tmp_path, experiment):
     assert_refused(c10k(*command), "program of own has changed")
 
 
+@pytest.mark.slow
 def test_a_command_may_build_its_own_program(tmp_path, experiment):
     (tmp_path / "source").write_text(f'exec {MOCK_COMMAND} none "$1"\n')
     assert c10k("run", experiment("[server own]\ncommand = sh -c 'cp source s.sh; sh s.sh {port}'",

@@ -76,7 +76,7 @@ def test_a_secret_reaches_the_generators_on_no_command_line(lab, experiment):
     assert not any("Sec1ret" in text for text in command_lines + stored)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_generator_cut_off_mid_trial_fails_it_and_the_run_resumes(lab, experiment):
     words = command(lab, experiment(**STEADY, duration="100ms", name="short"),
                     experiment(**STEADY, duration="2s", name="long"))
@@ -99,7 +99,7 @@ def test_a_generator_cut_off_mid_trial_fails_it_and_the_run_resumes(lab, experim
     assert [each["status"] != "failed" for each in trials(lab.folder / "out")] == [True, True]
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_ranks_that_cannot_reach_each_other_say_so(lab, experiment):
     for address in ("10.77.0.1", "10.77.0.2"):  # what is sent there vanishes, as at a firewall
         lab.sh("gamma", f"ip neigh replace {address} lladdr 02:00:00:00:00:01 dev eth0")

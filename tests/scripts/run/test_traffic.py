@@ -33,6 +33,7 @@ def test_the_gate_takes_a_recording_and_stores_none_of_its_secrets(tmp_path):
     assert not any(b"SECRET" in each for each in [*stored, (done.stdout + done.stderr).encode()])
 
 
+@pytest.mark.slow
 def test_a_changed_file_is_not_resumed(tmp_path):
     (tmp_path / "urls").write_text("/\n/bytes/10\n")
     command = ["run", *BRIEFLY, "--requests", tmp_path / "urls", "--out", tmp_path / "out"]

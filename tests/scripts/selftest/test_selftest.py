@@ -58,7 +58,7 @@ def test_a_figure_that_could_not_be_had_neither_passes_nor_reads_as_missed(monke
     assert benchmark.benchmark(2, "scale") == 1
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.parametrize("noise", simulation.NOISES)
 @pytest.mark.parametrize("design, runs", [  # a run of the second gives only one interval
     (simulation.few_sets, 200), (simulation.until_precise, 600)])

@@ -84,7 +84,8 @@ def test_the_starter_gets_little_and_the_solution_everything(tmp_path, name):
     assert_refused(c10k("exercise", name, folder), "not empty")
 
 
-@pytest.mark.parametrize("name", slow_but(MISTAKES, "blocking-accept-loop", "echo-without-sigpipe"))
+@pytest.mark.parametrize("name", slow_but(MISTAKES, "blocking-accept-loop", "echo-without-sigpipe",
+                                          mark=pytest.mark.release))
 def test_a_mistake_gets_its_diagnosis(tmp_path, name):
     exercise, diagnosis = patched(MISTAKES[name], tmp_path)
     result = grade("--exercise", exercise, "--hint", 3, tmp_path / "server.c")
@@ -122,7 +123,7 @@ def test_a_right_answer_in_another_language():
                     ROOT / "tests/answers/echo_selectors.py", "{port}", "{idle_timeout_ms}") == []
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.alone
 def test_a_right_answer_passes_beside_busy_processes_with_1024_descriptors():
     busy = [subprocess.Popen(BUSY) for _ in range(2 * len(os.sched_getaffinity(0)))]
@@ -144,7 +145,7 @@ def test_a_correct_server_of_the_wrong_design_gets_little(exercise, name, check)
     assert check in [each["name"] for each in result["failed"]] and result["score"] <= 10
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_hints_come_in_steps_and_the_first_does_not_name_the_bug():
     said = [c10k("grade", "--exercise", "find-the-bug", *more, PLAIN / "servers/c10k-lt-short-write"
                  ).stdout for more in ([], ["--hint", 3])]
@@ -168,10 +169,10 @@ def test_with_no_exercise_the_general_checks_pass_as_before(tmp_path):
     assert json.loads((tmp_path / "results.json").read_text())["score"] == result["score"] > 20
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("name, check", [
     ("et-read-once", "large-head"), ("lt-short-write", "slow-reader"),
     ("lt-always-writable", "idle-cpu")])
-@pytest.mark.slow
 def test_a_broken_server_fails_for_the_right_reason(name, check):
     assert check in failures(PLAIN / f"servers/c10k-{name}")
 

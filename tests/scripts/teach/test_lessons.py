@@ -154,7 +154,8 @@ def screens(*arguments):
     return [re.sub(r"\x1b\[[\d;?]*\w", "", each.decode()).splitlines() for each in shown]
 
 
-@pytest.mark.parametrize("name", slow_but(lessons.built_in(), "readiness-or-completion"))
+@pytest.mark.parametrize("name", slow_but(lessons.built_in(), "readiness-or-completion",
+                                          mark=pytest.mark.release))
 def test_a_lesson_fits_the_screen_between_pauses(tmp_path, name):
     shown = screens("lesson", name, "--recorded", "--out", tmp_path)
     assert max(map(len, shown)) <= 24
@@ -162,7 +163,7 @@ def test_a_lesson_fits_the_screen_between_pauses(tmp_path, name):
     assert any("Verdict" in row for rows in shown for row in rows)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_lesson_fits_a_low_descriptor_limit_by_itself(tmp_path):
     done = c10k("lesson", "idle", under=["prlimit", "--nofile=1024"], cwd=tmp_path)
     assert done.returncode == 0 and ", with only 1,000 connections" in done.stdout, done.stderr
