@@ -59,7 +59,9 @@ def test_the_exercises_and_hints_are_whole():
     assert len(MISTAKES) >= 20
 
 
-@pytest.mark.parametrize("name", slow_but(exercises.known(), "echo-poll"))
+@pytest.mark.parametrize("name", [
+    *slow_but([name for name in exercises.known() if name != "chat"], "echo-poll"),
+    pytest.param("chat", marks=pytest.mark.release)])
 def test_the_starter_gets_little_and_the_solution_everything(tmp_path, name):
     folder, exercise = tmp_path / "my lab", exercises.find(name)
     assert c10k("exercise", name, folder).returncode == 0
@@ -111,7 +113,7 @@ def test_make_check_finds_a_mistake_with_no_c10k(tmp_path):
         "slow-reader"]
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_chats_feedback_sets_its_time_beside_the_solutions():
     said = c10k("grade", "--exercise", "chat", solution("chat")).stdout
     assert re.search(r"last client in [\d.]+ .s, and with our solution in [\d.]+ .s", said), said
