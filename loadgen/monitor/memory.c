@@ -9,12 +9,14 @@
 #define MIN_FOLLOWED_NS                                                                            \
     (4 * NS_PER_S) /* in a shorter window, a heap that fills looks like a leak */
 
-int64_t memory_kernel_bytes(void)
+struct kernel_memory memory_of_kernel(void)
 {
     struct procfile meminfo;
     procfile_read(&meminfo, "/proc/meminfo");
-    return (int64_t)(procfile_field(&meminfo, "Slab") + procfile_field(&meminfo, "KernelStack") +
-                     procfile_field(&meminfo, "PageTables"));
+    return (struct kernel_memory){(int64_t)(procfile_field(&meminfo, "SUnreclaim") +
+                                            procfile_field(&meminfo, "KernelStack") +
+                                            procfile_field(&meminfo, "PageTables")),
+                                  (int64_t)procfile_field(&meminfo, "SReclaimable")};
 }
 
 /*
@@ -53,7 +55,7 @@ void memory_begin(struct memory *memory, pid_t pid)
 {
     if (pid)
         memory->initial_data_bytes = read_totals(pid).data_bytes;
-    memory->kernel.initial_bytes = memory_kernel_bytes();
+    memory->kernel.initial = memory_of_kernel();
 }
 
 void memory_end(struct memory *memory, pid_t pid)

@@ -16,17 +16,22 @@ struct memory_timeline {
     uint64_t bytes[MEMORY_STEPS + 1];
 };
 
+/* Machine-wide. */
+struct kernel_memory {
+    int64_t fixed_bytes;       /* kernel stacks, page tables, and slabs that cannot be reclaimed */
+    int64_t reclaimable_bytes; /* the other slabs: inodes and directory entries */
+};
+
 struct memory {
     bool known;
     uint64_t virtual_bytes, page_table_bytes;
     uint64_t rss_bytes; /* a page that several of its processes share counts once */
     int64_t initial_data_bytes, data_bytes; /* without program text */
 
-    /* Machine-wide: slabs, kernel stacks and page tables. */
     struct {
-        int64_t initial_bytes;
-        int64_t with_clients_bytes; /* the generator has made its sockets, and none has connected */
-        int64_t connected_bytes;
+        struct kernel_memory initial;
+        struct kernel_memory with_clients; /* the generator has made its sockets */
+        struct kernel_memory connected;
     } kernel;
 };
 
@@ -36,7 +41,7 @@ void memory_end(struct memory *memory, pid_t pid);
 
 /* A reading for `kernel`. Take it before any walk through /proc, which makes the kernel allocate.
  */
-int64_t memory_kernel_bytes(void);
+struct kernel_memory memory_of_kernel(void);
 
 /* Call it often during a window, and at its end. It takes a reading when one is due. */
 void memory_follow(struct memory_timeline *timeline, const struct busy_threads *busy,

@@ -50,13 +50,26 @@ static double user_percent(const struct server_usage *usage)
                     100 * (double)usage->user_ticks / (double)ticks);
 }
 
+static struct kernel_memory growth(struct kernel_memory before, struct kernel_memory after)
+{
+    return (struct kernel_memory){after.fixed_bytes - before.fixed_bytes,
+                                  after.reclaimable_bytes - before.reclaimable_bytes};
+}
+
+/*
+ * A socket's inode and directory entry are the same at both ends. Any program that lists files or
+ * reads /proc meanwhile adds to those caches, so the end whose growth was smaller stands for both.
+ */
 static void add_memory(struct figures *figures, const struct memory *memory, uint64_t connections)
 {
+    struct kernel_memory clients = growth(memory->kernel.initial, memory->kernel.with_clients);
+    struct kernel_memory server = growth(memory->kernel.with_clients, memory->kernel.connected);
+    int64_t cached_bytes = MAX(MIN(clients.reclaimable_bytes, server.reclaimable_bytes), 0);
+    int64_t server_end_bytes = server.fixed_bytes + cached_bytes;
+    int64_t both_ends_bytes = server_end_bytes + clients.fixed_bytes + cached_bytes;
     int64_t process_bytes = memory->data_bytes - memory->initial_data_bytes;
-    int64_t both_ends_bytes = memory->kernel.connected_bytes - memory->kernel.initial_bytes;
-    int64_t server_end_bytes = memory->kernel.connected_bytes - memory->kernel.with_clients_bytes;
     bool kernel_known = memory->known && connections >= MIN_CONNECTIONS_FOR_KERNEL &&
-                        both_ends_bytes > 0 && server_end_bytes > 0;
+                        server.fixed_bytes > 0 && both_ends_bytes > 0;
 
     figures->kernel_bytes = known_if(kernel_known, (double)both_ends_bytes);
     figures->per_connection.process_bytes =

@@ -203,7 +203,7 @@ bool trial_connect(struct trial *trial, struct worker_stats *all)
     if (stats->connections.connecting)
         transport_make_sockets(&stats->target.address, trial->shard.connections - 1);
     all_alive = all_alive && workers_merge(stats, all, 0);
-    trial->memory.kernel.with_clients_bytes = memory_kernel_bytes();
+    trial->memory.kernel.with_clients = memory_of_kernel();
     all_alive = all_alive && workers_merge(stats, all, 0);
 
     connector.give_up_ns = clock_now_ns() + options->timeout_ns;
@@ -217,7 +217,7 @@ bool trial_connect(struct trial *trial, struct worker_stats *all)
                       (double)all->connections.verified / (double)options->connections,
                       all->connections.verified, "verified");
     }
-    trial->memory.kernel.connected_bytes = memory_kernel_bytes();
+    trial->memory.kernel.connected = memory_of_kernel();
     if (trial->shard.is_leader)
         stats->connections.connect_ns = clock_now_ns() - start_ns;
     tls_count_in(&stats->tls, false);

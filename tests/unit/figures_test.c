@@ -20,10 +20,11 @@ static int measured(void **state)
     stats.window.load_ns = NS_PER_S;
     stats.window.end_ns = 2 * NS_PER_S;
     usage = (struct server_usage){.cpu_known = true, .cpu_ns = 30 * NS_PER_MS};
-    memory = (struct memory){.known = true,
-                             .initial_data_bytes = 500000,
-                             .data_bytes = 700000,
-                             .kernel = {90000000, 98000000, 104000000}};
+    memory = (struct memory){
+        .known = true,
+        .initial_data_bytes = 500000,
+        .data_bytes = 700000,
+        .kernel = {{50000000, 40000000}, {56000000, 42000000}, {60000000, 44000000}}};
     return 0;
 }
 
@@ -52,13 +53,19 @@ TEST(a_connection_has_the_servers_end_and_not_the_generators)
     assert_true(figures().per_connection.bytes == 3100 && figures().kernel_bytes == 14000000);
 }
 
+TEST(a_program_that_fills_the_kernels_caches_is_not_counted)
+{
+    memory.kernel.connected.reclaimable_bytes += 70000000;
+    assert_true(figures().per_connection.kernel_bytes == 3000);
+}
+
 TEST(the_part_is_never_given_as_the_whole)
 {
     stats.connections.verified = 100;
     assert_true(isnan(figures().per_connection.bytes));
 
     stats.connections.verified = 2000;
-    memory.kernel.connected_bytes = memory.kernel.with_clients_bytes; /* as in some containers */
+    memory.kernel.connected = memory.kernel.with_clients; /* as in some containers */
     assert_true(isnan(figures().per_connection.bytes));
     assert_true(figures().per_connection.process_bytes == 100);
 }
@@ -82,6 +89,7 @@ int main(void)
         cmocka_unit_test_setup(a_busy_server_also_works_while_the_last_replies_are_awaited,
                                measured),
         cmocka_unit_test_setup(a_connection_has_the_servers_end_and_not_the_generators, measured),
+        cmocka_unit_test_setup(a_program_that_fills_the_kernels_caches_is_not_counted, measured),
         cmocka_unit_test_setup(the_part_is_never_given_as_the_whole, measured),
         cmocka_unit_test(the_unanswered_rank_slowest),
     };

@@ -13,6 +13,11 @@ from . import stats
 MIN_BEYOND_PERCENTILE = 10  # requests; with fewer, the percentile is rough
 
 
+def fell_behind_blamelessly(trial: Record) -> bool:
+    is_the_machines = trial.status == "overloaded" and trial.noise.disturbed
+    return is_the_machines or trial.status == "generator_limited"
+
+
 @dataclass(frozen=True)
 class Estimate:
     value: float
@@ -43,9 +48,9 @@ class Cell:
 
     @cached_property
     def counted(self) -> list[Record]:
-        """A trial in which the generator fell behind says nothing about the server. If that is
-        most of them, it is the point's result."""
-        others = [trial for trial in self.trials if trial.status != "generator_limited"]
+        """A trial that fell behind through the generator or the machine says nothing about the
+        server. If that is most of them, it is the point's result."""
+        others = [trial for trial in self.trials if not fell_behind_blamelessly(trial)]
         return others if 2 * len(others) >= len(self.trials) else self.trials
 
     @property
@@ -66,7 +71,7 @@ class Cell:
 
     @property
     def disturbed(self) -> int:
-        return sum(trial.noise.disturbed for trial in self.counted)
+        return sum(trial.noise.disturbed for trial in self.trials)
 
     @property
     def reply_bytes(self) -> int | None:

@@ -125,11 +125,12 @@ def test_every_set_counts_and_a_disturbed_one_only_widens_the_interval():
     assert got.low < 1 < got.high
 
 
-@pytest.mark.parametrize("status, is_compared", [
-    ("generator_limited", True), ("overloaded", False)])
-def test_one_late_trial_of_many_voids_a_point_only_if_it_is_the_servers_fault(status, is_compared):
-    records = sets(random.Random(4), {"base": 1, "b": 1}, repeats=8)
-    records[1]["status"] = status
+@pytest.mark.parametrize("status, disturbed, is_compared", [
+    ("generator_limited", False, True), ("overloaded", True, True), ("overloaded", False, False)])
+def test_one_late_trial_voids_a_point_only_if_it_is_the_servers_fault(status, disturbed,
+                                                                      is_compared):
+    records = sets(random.Random(4), {"base": 1, "b": 1}, repeats=3)
+    records[1] |= {"status": status, "noise": {"disturbed": disturbed}}
     assert (("b", 1) in found(records)) == is_compared
 
 
