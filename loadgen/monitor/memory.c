@@ -11,12 +11,13 @@
 
 struct kernel_memory memory_of_kernel(void)
 {
-    struct procfile meminfo;
+    struct procfile meminfo, inodes;
+    procfile_read(&inodes, "/proc/sys/fs/inode-nr");
     procfile_read(&meminfo, "/proc/meminfo");
-    return (struct kernel_memory){(int64_t)(procfile_field(&meminfo, "SUnreclaim") +
-                                            procfile_field(&meminfo, "KernelStack") +
-                                            procfile_field(&meminfo, "PageTables")),
-                                  (int64_t)procfile_field(&meminfo, "SReclaimable")};
+    return (struct kernel_memory){
+        (int64_t)(procfile_field(&meminfo, "SUnreclaim") + procfile_field(&meminfo, "KernelStack") +
+                  procfile_field(&meminfo, "PageTables")),
+        (int64_t)procfile_field(&meminfo, "SReclaimable"), (int64_t)procfile_word(inodes.text, 0)};
 }
 
 /*

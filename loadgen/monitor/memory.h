@@ -20,6 +20,7 @@ struct memory_timeline {
 struct kernel_memory {
     int64_t fixed_bytes;       /* kernel stacks, page tables, and slabs that cannot be reclaimed */
     int64_t reclaimable_bytes; /* the other slabs: inodes and directory entries */
+    int64_t inodes;
 };
 
 struct memory {

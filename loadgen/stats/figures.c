@@ -53,18 +53,20 @@ static double user_percent(const struct server_usage *usage)
 static struct kernel_memory growth(struct kernel_memory before, struct kernel_memory after)
 {
     return (struct kernel_memory){after.fixed_bytes - before.fixed_bytes,
-                                  after.reclaimable_bytes - before.reclaimable_bytes};
+                                  after.reclaimable_bytes - before.reclaimable_bytes,
+                                  after.inodes - before.inodes};
 }
 
 /*
- * A socket's inode and directory entry are the same at both ends. Any program that lists files or
- * reads /proc meanwhile adds to those caches, so the end whose growth was smaller stands for both.
+ * A socket has one inode and one directory entry. A program that lists files or reads /proc
+ * meanwhile adds more to those caches, so the sockets get only their share of the growth.
  */
 static void add_memory(struct figures *figures, const struct memory *memory, uint64_t connections)
 {
     struct kernel_memory clients = growth(memory->kernel.initial, memory->kernel.with_clients);
     struct kernel_memory server = growth(memory->kernel.with_clients, memory->kernel.connected);
-    int64_t cached_bytes = MAX(MIN(clients.reclaimable_bytes, server.reclaimable_bytes), 0);
+    int64_t sockets = (int64_t)MAX(connections, 1);
+    int64_t cached_bytes = MAX(server.reclaimable_bytes, 0) * sockets / MAX(server.inodes, sockets);
     int64_t server_end_bytes = server.fixed_bytes + cached_bytes;
     int64_t both_ends_bytes = server_end_bytes + clients.fixed_bytes + cached_bytes;
     int64_t process_bytes = memory->data_bytes - memory->initial_data_bytes;

@@ -313,9 +313,7 @@ static void judge_noise(struct assessment *assessment, const struct trial *trial
                     "Pauses of the machine touched %.0f%% of the requests, so the net p99 has "
                     "little or nothing to rest on.",
                     100 * window_set_aside(window));
-    /* The turns that the machine touched are known, and the rest are valid. */
-    assessment->disturbed |=
-        trial->turns.short_ns && window->pauses_watched ? mostly_paused : noisy;
+    assessment->disturbed |= noisy || mostly_paused;
 }
 
 /* A group that has used its quota is stopped for the rest of the period, and both sides with it. */

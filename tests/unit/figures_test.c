@@ -56,6 +56,7 @@ TEST(a_connection_has_the_servers_end_and_not_the_generators)
 TEST(a_program_that_fills_the_kernels_caches_is_not_counted)
 {
     memory.kernel.connected.reclaimable_bytes += 70000000;
+    memory.kernel.connected.inodes = 2000 + 70000;
     assert_true(figures().per_connection.kernel_bytes == 3000);
 }
 

@@ -103,10 +103,20 @@ TEST(the_queue_behind_a_pause_is_set_aside_with_it)
     }
 }
 
+TEST(copying_a_large_body_is_no_pause)
+{
+    segment = (struct segment){0};
+    segment_note_stall(&segment, 3 * MS, 1, 1 << 20);
+    assert_int_equal(segment.generator_stall_ns, 0);
+    segment_note_stall(&segment, 3 * MS, 1, 64);
+    assert_true(segment.generator_stall_ns > 2 * MS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_example),
+        cmocka_unit_test(copying_a_large_body_is_no_pause),
         cmocka_unit_test(the_queue_behind_a_pause_is_set_aside_with_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -113,7 +113,7 @@ def lesson(arguments: Namespace) -> int:
     if any(cell.status == "unsupported" for cell in cells):
         problem = "Some of it could not be measured here."
     elif any(cell.disturbed for cell in cells):
-        problem = "The machine was busy, so the figures may be high."
+        problem = "The machine was busy, so the figures may be off."
     if problem and lessons.recording(content.name).is_dir():
         terminal.note(f"{problem} For the reference run: c10k lesson {content.name} --recorded")
     return exit_status(shown)

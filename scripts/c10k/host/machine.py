@@ -184,14 +184,13 @@ def cpu_ticks(cpus: Cpus) -> list[int]:
     return [busy, stolen, total]
 
 
-def ticks_by_process() -> Counter[tuple[str, str]]:
-    """The CPU time so far, by process id and name."""
-    found: Counter[tuple[str, str]] = Counter()
+def ticks_by_process() -> Counter[str]:
+    """The CPU time so far, by process id."""
+    found: Counter[str] = Counter()
     for path in ROOT.glob("proc/[0-9]*/stat"):
         with contextlib.suppress(OSError):  # it has exited
-            start, _, rest = path.read_text(errors="replace").rpartition(")")
-            pid, _, name = start.partition(" (")
-            found[pid, name] = sum(map(int, rest.split()[11:13]))  # utime and stime
+            after_name = path.read_text(errors="replace").rpartition(")")[2].split()
+            found[path.parent.name] = sum(map(int, after_name[11:13]))  # utime and stime
     return found
 
 
@@ -230,7 +229,8 @@ def noise() -> list[NoiseSource]:
     busy, stolen, total = (now - then for now, then in zip(cpu_ticks(cpus), before))
     if busy > 0.1 * total:
         busiest = (ticks_by_process() - processes).most_common(1)
-        whose = "".join(f", chiefly {name} (process {pid})" for (pid, name), _ in busiest)
+        whose = "".join(f", chiefly {read(f'/proc/{pid}/comm')} (process {pid})"
+                        for pid, _ in busiest)
         found.append(NoiseSource(
             "other_load",
             f"Other programs are using {busy / total:.0%} of the trial's CPUs{whose}. Stop them."))

@@ -77,6 +77,15 @@ def locate(name: str, folder: Path = Path()) -> str | None:
     return str(ours) if ours else shutil.which(name, path=search_path())
 
 
+def wait_through_interrupt(supervisor: "subprocess.Popen[bytes]") -> None:
+    """On Ctrl-C, Popen stops waiting. We would then exit while a server is still being ended."""
+    try:
+        supervisor.wait()
+    except KeyboardInterrupt:
+        supervisor.wait()
+        raise
+
+
 @contextlib.contextmanager
 def supervised(command: list[str], cpus: list[int], folder: Path = Path(),
                stdout: int | None = None, confined: bool = False) -> Iterator[Process]:
@@ -96,7 +105,7 @@ def supervised(command: list[str], cpus: list[int], folder: Path = Path(),
                 yield Process(supervisor, int(ours.recv(32) or 0), log)
             finally:
                 ours.close()
-                supervisor.wait()  # after Ctrl-C, leaving the block would not wait for it
+                wait_through_interrupt(supervisor)
 
 
 def run_helper(command: list[str], folder: Path = Path(),

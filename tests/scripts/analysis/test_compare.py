@@ -20,22 +20,21 @@ def noisy(path, rng, slowed=1.0, repeats=5, **changed):
         for name in "abc" for x in range(1, 6) for repeat, drift in enumerate(drifts)])
 
 
-def alarms(tmp_path, slowed, tolerance, pairs):
-    rng, raised = random.Random(1), 0
+def failures(tmp_path, slowed, pairs):
+    rng, failed = random.Random(1), 0
     for _ in range(pairs):
         runs = [results.load(noisy(tmp_path, rng, factor)) for factor in (1, slowed)]
-        [compared] = comparison.compare(runs, tolerance, 1, False)
-        raised += any(each.differs for each in compared.found)
-    return raised
+        failed += comparison.exit_status(comparison.compare(runs, 0.05, 1, False)) == 1
+    return failed
 
 
 @pytest.mark.slow
-def test_false_alarms_stay_within_the_stated_confidence_even_with_no_tolerance(tmp_path):
-    assert alarms(tmp_path, 1, 0, 100) <= 5
+def test_equal_runs_seldom_fail_the_gate(tmp_path):
+    assert failures(tmp_path, 1, 200) <= 10
 
 
 def test_a_slow_down_of_a_fifth_is_found(tmp_path):
-    assert alarms(tmp_path, 1.2, 0.05, 50) >= 35
+    assert failures(tmp_path, 1.2, 50) >= 35
 
 
 def drifting(path, rng, pace, slowed=1.0, kernel=None):

@@ -163,7 +163,7 @@ def test_where_a_lead_ends():
         versus=["a", "b"])
     assert answer.answer(loaded, findings.find(loaded))[0] == (
         "b's CPU share against a's, by open connections: 50 times (47 to 54) at 1, 5 times "
-        "(4.7 to 5.4) at 10, +0.0% (-7 to +8) at 100.")
+        "(4.7 to 5.4) at 10, 0% (-7 to +8) at 100.")
 
 
 def test_the_answer_leads_the_report_and_is_about_the_first_measure(tmp_path):
@@ -178,7 +178,7 @@ def test_the_answer_leads_the_report_and_is_about_the_first_measure(tmp_path):
     ] + [record("broken", 1000, cpu=0.1, status="overloaded")], figures=["cpu_percent", "p50_us"])
     said = c10k("report", out).stdout
     assert ("Against flat's CPU share at 1,000 connections: steep 40 times (40 to 40) and stalls "
-            "+0.0% (+0.0 to +0.0).") in said
+            "0% (0 to 0).") in said
     assert "Overloaded: broken at 1,000" in said
     page = (out / "report.html").read_text()
     assert page.index("Against flat") < page.index("<img") < page.index("In detail")

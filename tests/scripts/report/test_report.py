@@ -185,7 +185,7 @@ def test_the_committed_figures_are_those_that_the_docs_show():
     assert shown == set(FIGURES) and shown
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.parametrize("name", sorted({path.parent.name for path in FIGURES}))
 def test_the_committed_figures_say_what_a_redrawn_one_says(tmp_path, name):
     """Coordinates depend on gnuplot's version. Titles, ticks, keys and captions do not."""

@@ -110,7 +110,7 @@ def test_the_slope_leaves_out_the_sizes_at_which_the_core_is_busy():
     flat, scans = (idle_cost.slope_us(series) for series in loaded.series)
     assert -0.001 < flat.low < flat.high < 0.001 and 0.38 < scans.low < scans.high < 0.42
     added, against = idle_report.sentences(loaded, findings.find(loaded))
-    assert re.search(r": 4\d0 ns \(.*\) under scans and at most 0.\d+ ns under flat", added)
+    assert re.search(r": 40\d ns \(.*\) under scans and at most 0.\d+ ns under flat", added)
     assert re.search(r"at 10,000 connections: scans (49|50) times \(", against)
 
 

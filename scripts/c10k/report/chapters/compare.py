@@ -46,8 +46,8 @@ def table(title: str, found: list[Finding], columns: list[str]) -> Table:
 
 def overview(overall: list[Finding]) -> Table:
     """One that has a stand-in, such as the raw p99, is left to the full table."""
-    shown = [each for each in overall if each.worse or each.measure.stand_in not in {
-        other.measure for other in overall}]
+    measures = {each.measure for each in overall}
+    shown = [each for each in overall if each.measure.stand_in not in measures]
     head = list(dict.fromkeys(each.measure.noun for each in shown))
     cells = {(each.label, each.measure.noun): wording.change(each, "\n") for each in shown}
     return Table("B against A, over all the points", ["", *head], [

@@ -6,7 +6,7 @@ from ...analysis import events
 from ...analysis.gate import EXIT_UNDECIDED, EXIT_WORSE, Gate, Lost
 from ...analysis.results import Outcome
 from ...analysis.verdicts import Finding
-from ...data.measures import NET_P99, P99, Measure
+from ...data.measures import Measure
 from ...text import brief, show
 from ..sentences import wording
 
@@ -31,11 +31,11 @@ def by_model(found: list[Finding]) -> str:
 
 
 def changes(word: str, found: list[Finding], one_point: bool) -> list[str]:
-    """One for each model and measure: that over all points if there is one. The net p99 stands in
-    for the raw one, as in the table."""
+    """One for each model and measure: that over all points if there is one. A measure that has a
+    stand-in, such as the raw p99, is told only where that is not."""
     first: dict[tuple[str, Measure], Finding] = {}
-    for each in sorted(found, key=lambda each: (each.x is not None, not each.measure.net)):
-        first.setdefault((each.model, NET_P99 if each.measure is P99 else each.measure), each)
+    for each in sorted(found, key=lambda each: (each.x is not None, bool(each.measure.stand_in))):
+        first.setdefault((each.model, each.measure.stand_in or each.measure), each)
     return [f"{word}: {each.label}'s {each.measure.noun}{'' if one_point else place(each.x)}, "
             f"{wording.change(each)}." for each in sorted(first.values(), key=wording.worst_first)]
 

@@ -3,7 +3,7 @@ from ...analysis import idle_cost
 from ...analysis.results import Outcome, Series
 from ...analysis.verdicts import Finding
 from ...data.measures import CPU_SHARE, MEMORY_PER_CONNECTION, NET_P99, P50
-from ...text import listing
+from ...text import brief, listing
 from .. import overview
 from ..sentences import answer, labels, wording
 from ..tables import Table
@@ -31,7 +31,7 @@ def grows(series: Series) -> bool:
 
 
 def nanoseconds(value_us: float) -> str:
-    return wording.two_digits(NS_PER_US * value_us)
+    return brief(NS_PER_US * value_us)
 
 
 def added_cpu(outcome: Outcome) -> list[str]:

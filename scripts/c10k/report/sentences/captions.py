@@ -157,10 +157,8 @@ def disturbances(outcomes: list[Outcome]) -> list[str]:
     steal_percent = fmean(each.steal_percent or 0 for each in noise)
     other_percent = fmean(each.other_load_percent or 0 for each in noise)
     by_hypervisor = steal_percent > max(other_percent, NOTABLE_STEAL_PERCENT)
-    effect = "figures (*) may read high"
+    effect = "figures (*) may be off"
     if any(each.experiment.capacity_bound_s for each in outcomes):
         effect = "capacities (*) may read low"
-    elif any(each.measures[0].better == "higher" for each in outcomes):
-        effect = "figures (*) may read low"
     return [f"{'The hypervisor' if by_hypervisor else 'Other load'} disturbed {len(noise)} of "
             f"{len(trials):,} trials, so some {effect}."]

@@ -24,7 +24,9 @@ def signed(ratio: float) -> str:
     off = 100 * (ratio - 1)
     if ratio < 0.01:
         return f"{off:+.{math.ceil(-math.log10(100 * ratio))}f}"
-    return f"{off:+.1f}" if abs(off) < 1 else f"{off:+.0f}"
+    if abs(off) < 0.05:
+        return "0"
+    return f"{off:+.1f}" if abs(off) < 0.95 else f"{off:+.0f}"
 
 
 def in_times(finding: Finding) -> bool:
