@@ -75,9 +75,9 @@ static uint64_t load_ns(const struct trial *trial, const struct span *span,
     uint64_t open_ns = MIN(span->duration_ns, turn->end_ns);
     if (trial->shard.rate_per_s == 0 || turn->behind)
         return MAX(turn->last_reply_ns, open_ns);
-    if (open_ns == span->duration_ns || !span->turn_ns)
+    if (!span->turn_ns)
         return open_ns;
-    /* It ended just after a reply, so it is shorter than the time in which so many are offered. */
+    /* A short one ends just after a reply, sooner than so many requests are offered on average. */
     return (uint64_t)((double)turn->scheduled * NS_PER_S / trial->shard.rate_per_s);
 }
 
@@ -122,8 +122,8 @@ bool turns_take(struct trial *trial, uint64_t round)
     log_turn(log, &(struct turn){round, window.completed, cpu_since(trial, cpu_ns),
                                  histogram_percentile(&window.latency_ns, 50), met_pause});
     window_append(&stats->window, &window);
-    return stats->window.load_ns < options->duration_ns && !window.behind &&
-           !stats->connections.retired && !interrupt_signal;
+    bool has_enough = MAX(stats->window.load_ns, window.end_ns) >= options->duration_ns;
+    return !has_enough && !window.behind && !stats->connections.retired && !interrupt_signal;
 }
 
 void turns_end(struct trial *trial)

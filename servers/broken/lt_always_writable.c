@@ -54,6 +54,7 @@ int main(int argc, char **argv)
 
     for (;;) {
         struct epoll_event events[SERVER_BATCH];
+        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
         int ready = epoll_wait(epoll, events, SERVER_BATCH, timers_expire());
         for (int i = 0; i < ready; i++) {
             if (events[i].data.fd == listener)

@@ -33,8 +33,6 @@ def test_the_turns_account_for_every_request(build, rate):
         rows = record["turns"]["rows"]
         assert record["turns"]["slot"] == slot
         assert sum(row[1] for row in rows) == record["requests"]["completed"]
-        if record["net_latency"]["set_aside_percent"] < 50:
-            rows = [row for row in rows if not row[4]]
         assert sum(row[2] for row in rows) / 1000 / sum(row[1] for row in rows) == pytest.approx(
             record["server"]["cpu_us_per_request"], rel=1e-4)
     assert len(records) == 2

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from c10k.analysis import comparison, results
+from c10k.data.measures import CPU_SHARE
 from harness import assert_refused, c10k
 from made_up import folder, record
 
@@ -20,21 +21,24 @@ def noisy(path, rng, slowed=1.0, repeats=5, **changed):
         for name in "abc" for x in range(1, 6) for repeat, drift in enumerate(drifts)])
 
 
-def failures(tmp_path, slowed, pairs):
-    rng, failed = random.Random(1), 0
+def findings_of(tmp_path, slowed, pairs):
+    rng, found = random.Random(1), []
     for _ in range(pairs):
         runs = [results.load(noisy(tmp_path, rng, factor)) for factor in (1, slowed)]
-        failed += comparison.exit_status(comparison.compare(runs, 0.05, 1, False)) == 1
-    return failed
+        found.append(comparison.compare(runs, 0.05, 1, False)[0].found)
+    return found
 
 
 @pytest.mark.slow
-def test_equal_runs_seldom_fail_the_gate(tmp_path):
-    assert failures(tmp_path, 1, 200) <= 10
+def test_intervals_between_equal_runs_hold_the_truth(tmp_path):
+    cpu = [each for run in findings_of(tmp_path, 1, 100) for each in run
+           if each.measure is CPU_SHARE]
+    assert sum(each.low <= 1 <= each.high for each in cpu) >= 0.93 * len(cpu) > 0
 
 
 def test_a_slow_down_of_a_fifth_is_found(tmp_path):
-    assert failures(tmp_path, 1.2, 50) >= 35
+    assert sum(any(each.worse and each.model == "b" for each in run)
+               for run in findings_of(tmp_path, 1.2, 50)) >= 35
 
 
 def drifting(path, rng, pace, slowed=1.0, kernel=None):

@@ -133,10 +133,10 @@ def test_every_built_in_experiment_loads(name, quick):
 def test_the_default_run_is_seven_models_by_five_sizes_by_three_repeats(tmp_path):
     *lines, total = c10k("run", "--dry-run", cwd=tmp_path).stdout.splitlines()
     assert total.startswith("105 trials") and len(set(lines)) == 105
-    assert [line[-1] for line in lines] == sorted("1234" * 35)
-    assert all("10 active, rate 500" in line for line in lines) and not list(tmp_path.iterdir())
-    assert "84 trials" in c10k("run", "--quick", "--dry-run").stdout
-    assert "8 trials" in c10k("run", "--dry-run", "--models=poll", "--connections=100,300").stdout
+    assert [line[-1] for line in lines] == sorted("123" * 35)
+    assert all("10 active, rate 1000" in line for line in lines) and not list(tmp_path.iterdir())
+    assert "30 trials" in c10k("run", "--quick", "--dry-run").stdout
+    assert "6 trials" in c10k("run", "--dry-run", "--models=poll", "--connections=100,300").stdout
 
 
 @pytest.mark.parametrize("arguments, word", [

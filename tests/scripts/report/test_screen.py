@@ -96,7 +96,8 @@ def test_a_connections_memory_is_whole_or_named_as_a_part(tmp_path, kernel, head
                                    figures=[*IDLE_FIGURES, "memory_bytes_per_connection"])))
     assert re.search(rf"  {heading} *$", said, re.MULTILINE) and figure in said
     assert ("the process's alone" in said) == (not kernel)
-    split = re.search(r"\| a \| 32 B.* \| 3.97 KiB.* \| 4 KiB", (tmp_path / "report.md").read_text())
+    report = (tmp_path / "report.md").read_text()
+    split = re.search(r"\| a \| 32 B.* \| 3.97 KiB.* \| 4 KiB", report)
     assert bool(split) == bool(kernel)
 
 

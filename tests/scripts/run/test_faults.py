@@ -102,8 +102,7 @@ def test_a_server_that_never_listens_is_waited_for_once(monkeypatch, experiment,
         baseline=models.split(",")[0]))], experiment_file.Overrides())
     measurer = Measurer(Executor(), admission.check(chosen, Executor(), print))
     planned = stop_rules.missing_sets(results.make_outcome(chosen[0], []))
-    records = [record for each in planned for measured in measurer.measure(each)
-               for record in measured.records]
+    records = [record for each in planned for record in measurer.measure(each)]
     assert len(waits) == 1 and len(records) == 3 * len(chosen[0].servers)
     assert {each.model for each in records if each.broke} == {"mute"}
 

@@ -28,7 +28,7 @@ def test_a_run_writes_a_whole_folder(tmp_path):
     assert sorted((r["model"], r["connections"]["verified"], r["repeat"]) for r in records) == [
         (name, count, repeat) for name in ("epoll-lt", "poll") for count in (20, 50)
         for repeat in (1, 2)]
-    assert all(r["server_command"].startswith("c10k-") and "-r 500" in r["load_command"]
+    assert all(r["server_command"].startswith("c10k-") and "-r 1000" in r["load_command"]
                and r["server"]["cpu_percent"] > 0 for r in records)
     assert len(list(out.glob("plots/*.svg"))) == len(list(out.glob("plots/*.png"))) == 8
     assert (out / "report.html").read_text().count("data:image/svg+xml") == 8

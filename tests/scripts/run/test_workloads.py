@@ -63,7 +63,7 @@ def test_a_budget_that_was_accepted_is_not_refused_for_a_long_warm_up(experiment
     versus.require_enough_requests(chosen)
     slow = [dataclasses.replace(each, program=dataclasses.replace(each.program, burn_in_s=5))
             for each in chosen.servers]
-    assert versus.fitted(dataclasses.replace(chosen, servers=slow)).duration_s == 0.25
+    assert versus.fitted(dataclasses.replace(chosen, servers=slow)).duration_s == 0.33
 
 
 @pytest.mark.slow

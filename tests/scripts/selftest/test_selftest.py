@@ -4,10 +4,9 @@ import random
 import pytest
 
 from c10k.analysis import ratios, stats
-from c10k.analysis.verdicts import Finding
-from c10k.data.measures import CPU_PER_REQUEST
 from c10k.data.record import Latency, LoadRecord, ServerUsage
 from c10k.selftest import benchmark, calibrate, resolution, simulation, targets
+from made_up import finding
 
 
 def test_calibration_fails_an_instrument_that_is_six_percent_off(monkeypatch):
@@ -35,20 +34,21 @@ def test_calibration_expects_what_an_exact_instrument_would_read(monkeypatch, ga
 
 @pytest.mark.parametrize("ours, target, status", [(8, 0.85, 0), (9, 0.85, 1), (9, None, 0)])
 def test_a_missed_target_decides_the_exit_status(monkeypatch, ours, target, status):
-    evidence = ratios.Evidence(stats.log_mean([ours / 10, ours / 10.1]), 2)
+    evidence = ratios.Evidence(stats.log_mean([ours / 10, ours / 10.1]), ours, 10, 2)
     check = targets.ratio_check("MISSED", evidence, target)
     monkeypatch.setitem(benchmark.PARTS, "scale", lambda pairs: [check])
     assert benchmark.benchmark(2, "scale") == status
 
 
-@pytest.mark.parametrize("high, twin, slowed, met", [
-    (1.02, "same", "higher", [True, True, True]), (1.04, "lower", "unresolved", [False] * 3),
-    (None, "unresolved", "unresolved", [False, True, False])])
-def test_the_resolution_targets_follow_the_findings(high, twin, slowed, met):
-    found = [Finding(experiment="e", measure=CPU_PER_REQUEST, x=1, model="m", baseline="b",
-                     high=high, twin=is_twin, verdict=verdict)
-             for is_twin, verdict in ((True, twin), (False, slowed))]
-    assert [each.met for each in resolution.twin_checks("x", [found] * 3, False)] == met
+@pytest.mark.parametrize("equal, slowed, met", [
+    ((0.98, 1, 1.02), (1.06, 1.08, 1.1), [True, True, True]),
+    ((0.8, 0.85, 0.9), (0.9, 1.05, 1.2), [False, False, False]),
+    ((None, 1, None), (None, 1.05, None), [False, True, False])])
+def test_the_resolution_targets_follow_the_findings(monkeypatch, equal, slowed, met):
+    monkeypatch.setattr(resolution, "planted_pair", lambda rate: [])
+    monkeypatch.setattr(resolution, "cpu_finding",
+                        lambda pair, rate: finding(*(equal if pair else slowed)))
+    assert [each.met for each in resolution.versus_checks("x", 3, 500)] == met
 
 
 def test_a_figure_that_could_not_be_had_neither_passes_nor_reads_as_missed(monkeypatch):
@@ -60,11 +60,10 @@ def test_a_figure_that_could_not_be_had_neither_passes_nor_reads_as_missed(monke
 
 @pytest.mark.release
 @pytest.mark.parametrize("noise", simulation.NOISES)
-@pytest.mark.parametrize("design, runs", [  # a run of the second gives only one interval
-    (simulation.few_sets, 200), (simulation.until_precise, 600)])
-def test_simulated_runs_meet_the_targets_for_coverage_false_verdicts_and_power(design, runs, noise):
-    checks = simulation.checks_of(noise, design(), simulation.NOISES[noise], runs)
-    assert [each for each in checks if each.met is False] == [] and checks[0].met
+def test_simulated_default_runs_meet_the_targets_for_coverage_and_false_sentences(noise):
+    experiment = simulation.idle(quick=False)
+    checks = simulation.checks_of(noise, experiment, simulation.NOISES[noise], 200)
+    assert [each.met for each in checks] == [True, True]
 
 
 def test_queueing_theory_agrees_with_a_simulated_queue():
