@@ -1,6 +1,6 @@
 """The evidence for a ratio: one logarithm from each set that has both of its sides."""
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -69,8 +69,9 @@ def between_servers(outcome: Outcome, top: Series, bottom: Series,
     found: dict[float | None, Evidence] = {x: evidence_of(pairs, pooled, measure)
                                            for x, pairs in by_x.items()}
     if pooled and len(by_x) > 1:
-        found[None] = evidence_of([pair for pairs in by_x.values() for pair in pairs], pooled,
-                                  measure)
+        overall = evidence_of([pair for pairs in by_x.values() for pair in pairs], None, measure)
+        error = stats.Variance(pooled.value / overall.sets, pooled.freedom)
+        found[None] = replace(overall, log_ratio=stats.Mean(overall.log_ratio.value, error))
     return found
 
 

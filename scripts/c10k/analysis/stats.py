@@ -111,8 +111,11 @@ def pooled_variance(groups: list[list[float]]) -> Variance | None:
 
 
 def mean(values: list[float], pooled: Variance | None = None) -> Mean:
-    """Without a pooled variance, the error is from these values alone."""
-    variance = pooled or pooled_variance([values])
+    """Noise can grow with the size, so a pooled variance never stands for a larger one of the
+    values' own."""
+    variance = pooled_variance([values])
+    if pooled:
+        variance = Variance(max(pooled.value, variance.value if variance else 0), pooled.freedom)
     error = Variance(variance.value / len(values), variance.freedom) if variance else None
     return Mean(statistics.fmean(values), error)
 

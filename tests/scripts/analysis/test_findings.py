@@ -1,6 +1,7 @@
 """Findings: every estimate has its interval, and its verdict is only where that lies."""
 import csv
 import json
+import math
 import random
 
 import pytest
@@ -72,9 +73,15 @@ def test_a_servers_noise_is_pooled_over_its_sizes_and_not_with_another_servers()
                for name, noise in (("base", 0.001), ("steady", 0.02), ("noisy", 0.4))
                for x in sizes for repeat in range(3)]
     got = found(records)
-    widths = {round(got["steady", x].half_width, 9) for x in sizes}
-    assert len(widths) == 1 and got["steady", None].half_width < min(widths) / 2 < 0.02
+    widths = [got["steady", x].half_width for x in sizes]
+    assert got["steady", None].half_width < min(widths) / 2 and max(widths) < 0.05
     assert got["noisy", 1].half_width > 0.3 and got["steady", None].sets == 15
+
+
+def test_a_noisy_size_widens_the_others_and_keeps_its_own_variance():
+    quiet = [(1, 1), (1, 1.001), (1, 0.999)]
+    got = found(of_costs([quiet, quiet, quiet, [(1, 1), (1, 1.2), (1, 1 / 1.2)]]))
+    assert math.log(got["b", 4].high) == pytest.approx(2 * math.log(got["b", 1].high), rel=0.01)
 
 
 def test_another_sweep_is_not_pooled():

@@ -28,8 +28,10 @@ def test_the_interval_of_a_geometric_mean(values):
 
 @given(SAMPLES, SAMPLES)
 def test_a_pooled_difference_is_that_of_students_test(first, second):
-    pooled = stats.pooled_variance([first, second])
-    found = stats.mean(first, pooled).minus(stats.mean(second, pooled), same_pool=True)
+    variance, freedom = stats.pooled_variance([first, second])
+    one, other = (stats.Mean(stats.mean(each).value, stats.Variance(variance / len(each), freedom))
+                  for each in (first, second))
+    found = one.minus(other, same_pool=True)
     end = found.value + found.half_width()
     at_end = scipy.stats.ttest_ind([value - end for value in first], second)
     assert at_end.pvalue == pytest.approx(0.05, rel=1e-4)

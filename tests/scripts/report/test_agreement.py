@@ -29,7 +29,7 @@ def test_a_route_has_one_figure(tmp_path):
         for name, slower in (("old", 1), ("new", 50))
         for repeat, us in enumerate([100, 100, 100, 100, 200, 200], 1)])
     assert re.search(r"p50 of GET /pay +126 µs", said)
-    assert "| GET /pay | 54 | 126 µs | ~126 µs |" in (tmp_path / "report.md").read_text()
+    assert r"| GET /pay | 54 | 126 µs | \~126 µs |" in (tmp_path / "report.md").read_text()
 
 
 @pytest.mark.parametrize("new_net_us, row, times", [(10_000, "net p99", 20),
