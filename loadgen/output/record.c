@@ -119,7 +119,7 @@ static json_t *turns(const struct turn_log *log)
     for (const struct turn *turn = log->turns; turn < log->turns + log->count; turn++)
         json_array_append_new(rows,
                               json_pack("[oooob]", count(turn->round), count(turn->completed),
-                                        count(turn->cpu_ns), count(turn->p50_ns), turn->met_pause));
+                                        count(turn->cpu_ns), count(turn->p50_ns), turn->set_aside));
     return json_pack("{sf ss? so}", "length_s", seconds(log->short_ns), "problem",
                      problems[log->problem], "rows", rows);
 }

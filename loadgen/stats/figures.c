@@ -30,16 +30,16 @@ static struct cpu_figures cpu_over(bool known, uint64_t cpu_ns, uint64_t time_ns
 }
 
 /*
- * A server that keeps up does one window's work in one window, however late its replies come. One
- * that is busy all the time, or is polled, works during the wait for the last replies too.
+ * A server that keeps up does one window's work in one window, however late its replies come,
+ * unless that work is longer than the window. Any other also works while the last are awaited.
  */
 static struct cpu_figures server_cpu(const struct options *options, const struct window *window,
                                      const struct server_usage *usage)
 {
-    bool has_room = options->rate_per_s > 0 && !window->behind && !options->poll_interval_ns &&
-                    usage->cpu_ns < window->load_ns / 10 * 9;
-    return cpu_over(usage->cpu_known, usage->cpu_ns, has_room ? window->load_ns : window->end_ns,
-                    window);
+    uint64_t time_ns = window->end_ns;
+    if (options->rate_per_s > 0 && !window->behind && !options->poll_interval_ns)
+        time_ns = MAX(window->load_ns, MIN(usage->cpu_ns, window->end_ns));
+    return cpu_over(usage->cpu_known, usage->cpu_ns, time_ns, window);
 }
 
 static double user_percent(const struct server_usage *usage)
@@ -50,28 +50,27 @@ static double user_percent(const struct server_usage *usage)
                     100 * (double)usage->user_ticks / (double)ticks);
 }
 
-static struct kernel_memory growth(struct kernel_memory before, struct kernel_memory after)
+/*
+ * What so many sockets took between two readings. Each has one inode and one directory entry. A
+ * program that lists files or reads /proc meanwhile adds more to those caches, so the sockets get
+ * only their share of that growth.
+ */
+static int64_t taken_by(uint64_t count, struct kernel_memory before, struct kernel_memory after)
 {
-    return (struct kernel_memory){after.fixed_bytes - before.fixed_bytes,
-                                  after.reclaimable_bytes - before.reclaimable_bytes,
-                                  after.inodes - before.inodes};
+    int64_t sockets = (int64_t)MAX(count, 1), inodes = after.inodes - before.inodes;
+    int64_t cached_bytes = MAX(after.reclaimable_bytes - before.reclaimable_bytes, 0);
+    return after.fixed_bytes - before.fixed_bytes + cached_bytes * sockets / MAX(inodes, sockets);
 }
 
-/*
- * A socket has one inode and one directory entry. A program that lists files or reads /proc
- * meanwhile adds more to those caches, so the sockets get only their share of the growth.
- */
 static void add_memory(struct figures *figures, const struct memory *memory, uint64_t connections)
 {
-    struct kernel_memory clients = growth(memory->kernel.initial, memory->kernel.with_clients);
-    struct kernel_memory server = growth(memory->kernel.with_clients, memory->kernel.connected);
-    int64_t sockets = (int64_t)MAX(connections, 1);
-    int64_t cached_bytes = MAX(server.reclaimable_bytes, 0) * sockets / MAX(server.inodes, sockets);
-    int64_t server_end_bytes = server.fixed_bytes + cached_bytes;
-    int64_t both_ends_bytes = server_end_bytes + clients.fixed_bytes + cached_bytes;
+    int64_t server_end_bytes =
+        taken_by(connections, memory->kernel.with_clients, memory->kernel.connected);
+    int64_t both_ends_bytes = server_end_bytes + taken_by(connections, memory->kernel.initial,
+                                                          memory->kernel.with_clients);
     int64_t process_bytes = memory->data_bytes - memory->initial_data_bytes;
     bool kernel_known = memory->known && connections >= MIN_CONNECTIONS_FOR_KERNEL &&
-                        server.fixed_bytes > 0 && both_ends_bytes > 0;
+                        server_end_bytes > 0 && both_ends_bytes > 0;
 
     figures->kernel_bytes = known_if(kernel_known, (double)both_ends_bytes);
     figures->per_connection.process_bytes =

@@ -202,6 +202,7 @@ bool trial_connect(struct trial *trial, struct worker_stats *all)
     stats->connections.connecting = trial->shard.connections && connect_first(trial);
     if (stats->connections.connecting)
         transport_make_sockets(&stats->target.address, trial->shard.connections - 1);
+    /* The leader reads when all have made their sockets, and before any goes on to connect. */
     all_alive = all_alive && workers_merge(stats, all, 0);
     trial->memory.kernel.with_clients = memory_of_kernel();
     all_alive = all_alive && workers_merge(stats, all, 0);

@@ -191,8 +191,11 @@ static bool turn_is_over(struct request_loop *loop, bool idle)
     uint64_t turn_ns = loop->span->turn_ns;
     if (!turn_ns || loop->now_ns - loop->start_ns < turn_ns || loop->now_ns >= loop->close_ns)
         return false;
-    return !loop->open_loop ||
-           (idle && loop->window->last_reply_ns >= turn_ns && sleeps_before_next_request(loop));
+    if (!loop->open_loop)
+        return true;
+    if (!idle)
+        return segment_is_disturbed(loop->segment, loop->now_ns, SEGMENT_NS);
+    return loop->window->last_reply_ns >= turn_ns && sleeps_before_next_request(loop);
 }
 
 static void end_segment(struct request_loop *loop, bool requests_waiting)

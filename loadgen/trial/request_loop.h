@@ -14,7 +14,8 @@ struct span {
     /*
      * Above 0, the span ends after the first reply past this time that leaves no request waiting
      * and lets the server fall asleep, which is also how a turn begins. So it never cuts a stall or
-     * a queue short, and a server that is never idle gets the whole duration in one turn.
+     * a queue short, unless the machine has paused the server. One that is never idle gets the
+     * whole duration in one turn.
      */
     uint64_t turn_ns;
 };

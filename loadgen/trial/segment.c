@@ -12,7 +12,7 @@
  * It must also be an eighth of the longest latency, so that a small pause cannot excuse a stall.
  */
 #define MIN_PAUSE_NS (300 * NS_PER_US)
-enum { SEGMENT_SHARE = 64, LATENCY_SHARE = 8 };
+enum { SEGMENT_SHARE = 64, LATENCY_SHARE = 8, DISTURBED_SHARE = 8 };
 
 /* A reply has met a stall if it is this much later than the fastest, and so many times as late. */
 #define MIN_STALL_NS (10 * NS_PER_MS)
@@ -56,6 +56,16 @@ void segment_note_silence(struct segment *segment, uint64_t now_ns, bool owes_re
         pauses_probe(segment->pauses, segment->probed_ns > segment->silent_since_ns);
         segment->probed_ns = now_ns;
     }
+}
+
+bool segment_is_disturbed(struct segment *segment, uint64_t now_ns, uint64_t interval_ns)
+{
+    uint64_t since_ns = now_ns - MAX(segment->start_ns, segment->looked_ns);
+    if (segment->pauses && !segment->paused && since_ns >= interval_ns) {
+        segment->paused = pauses_seen(segment->pauses, since_ns / DISTURBED_SHARE);
+        segment->looked_ns = now_ns;
+    }
+    return segment->paused;
 }
 
 /* A collector keeps the CPU through its pause. A blocking call gives it up. */

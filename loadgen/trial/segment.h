@@ -14,8 +14,8 @@ struct segment {
     uint64_t generator_stall_ns;
     uint64_t server_stall_ns; /* the longest; 0 if there was none */
     uint64_t usual_work_ns;   /* the sum of the fastest latencies of its replies' kinds */
-    uint64_t silent_since_ns, probed_ns;
-    bool paused; /* it began behind the queue of a paused segment */
+    uint64_t silent_since_ns, probed_ns, looked_ns;
+    bool paused; /* known before its end, or it began behind the queue of a paused segment */
     struct histogram latency_ns;
 };
 
@@ -32,6 +32,12 @@ void segment_note_reply(struct segment *segment, uint64_t latency_ns, uint64_t f
 
 /* Call it in each iteration of a spinning loop. Looks at a server that has gone silent. */
 void segment_note_silence(struct segment *segment, uint64_t now_ns, bool owes_reply, bool replied);
+
+/*
+ * For a turn that runs long, because its server is never idle. Looks once in `interval_ns` whether
+ * the machine has taken much of that time, so that the turn can stop before a long queue forms.
+ */
+bool segment_is_disturbed(struct segment *segment, uint64_t now_ns, uint64_t interval_ns);
 
 /* Moves its latencies to the window, and begins the next. */
 void segment_end(struct segment *segment, struct window *window, uint64_t now_ns,

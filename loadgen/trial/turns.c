@@ -112,15 +112,15 @@ bool turns_take(struct trial *trial, uint64_t round)
     window.load_ns = load_ns(trial, &span, &window);
 
     /* A stall in which the server computed is its own, whatever else the turn met. */
-    bool met_pause = window.pauses_watched && window.net_latency_ns.count < window.completed &&
+    bool set_aside = window.pauses_watched && window.net_latency_ns.count < window.completed &&
                      !window.stalls.computing;
     if (log->short_ns) {
         log->slow_drains +=
-            options->rate_per_s == 0 && !met_pause && window.end_ns > log->short_ns / 4 * 5;
+            options->rate_per_s == 0 && !set_aside && window.end_ns > log->short_ns / 4 * 5;
         window.end_ns += busy_threads_await_sleep(&trial->busy_threads, MAX_SETTLE_NS);
     }
     log_turn(log, &(struct turn){round, window.completed, cpu_since(trial, cpu_ns),
-                                 histogram_percentile(&window.latency_ns, 50), met_pause});
+                                 histogram_percentile(&window.latency_ns, 50), set_aside});
     window_append(&stats->window, &window);
     bool has_enough = MAX(stats->window.load_ns, window.end_ns) >= options->duration_ns;
     return !has_enough && !window.behind && !stats->connections.retired && !interrupt_signal;

@@ -22,7 +22,7 @@ enum turns_problem {
 
 struct turn {
     uint64_t round, completed, cpu_ns, p50_ns;
-    bool met_pause;
+    bool set_aside;
 };
 
 struct turn_log {

@@ -43,6 +43,8 @@ TEST(late_replies_change_neither_the_rate_nor_the_share_of_a_core)
 TEST(a_busy_server_also_works_while_the_last_replies_are_awaited)
 {
     usage.cpu_ns = 1900 * NS_PER_MS;
+    assert_true(figures().server_cpu.percent == 100);
+    stats.window.behind = true;
     assert_true(figures().server_cpu.percent == 95);
 }
 

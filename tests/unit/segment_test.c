@@ -103,6 +103,18 @@ TEST(the_queue_behind_a_pause_is_set_aside_with_it)
     }
 }
 
+TEST(a_long_turn_notices_that_another_program_has_the_cpu)
+{
+    for (uint64_t wait_ns = 1 * MS; wait_ns <= 10 * MS; wait_ns *= 10) {
+        play(&examples[0], false);
+        close(monitor.server[0].fd);
+        monitor.server[0].fd = file_with((struct schedstat){11 * MS, wait_ns, 21});
+        assert_false(segment_is_disturbed(&segment, 30 * MS, 20 * MS));
+        assert_int_equal(segment_is_disturbed(&segment, 40 * MS, 20 * MS), wait_ns == 10 * MS);
+        pauses_close(&monitor);
+    }
+}
+
 TEST(copying_a_large_body_is_no_pause)
 {
     segment = (struct segment){0};
@@ -116,6 +128,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_example),
+        cmocka_unit_test(a_long_turn_notices_that_another_program_has_the_cpu),
         cmocka_unit_test(copying_a_large_body_is_no_pause),
         cmocka_unit_test(the_queue_behind_a_pause_is_set_aside_with_it),
     };

@@ -99,14 +99,16 @@ def judge(claim: Claim, outcomes: dict[str, Outcome],
     if len({id(side.cell) for side in sides}) < len(claim.sides):
         return judged
 
-    measure = MEASURES[claim.measure] if claim.measure else sides[0].outcome.measures[0]
+    measure = sides[0].outcome.experiment.measures[0]
+    if claim.measure:
+        measure = MEASURES[claim.measure]
     judged.measure, judged.sides = measure, sides
     for side in sides:
         if estimate := estimate_of(side, measure):
             side.value = estimate.value
     if len(sides) == 2:
         judged.ratio = ratio_of(sides[0], sides[1], measure)
-    elif estimate:
+    elif estimate := estimate_of(sides[0], measure):
         judged.ratio = stats.Interval(estimate.value, *(estimate.interval or ()))
         judged.unit = measure.unit
     return judged

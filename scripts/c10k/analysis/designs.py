@@ -19,7 +19,6 @@ FULL_CPU_PERCENT = 75  # with random arrivals, a queue forms well before 100%
 MIN_BUSY = 0.3  # a server that is busy for less of the time has no queue to speak of
 MAX_ONE_AT_A_TIME = 2  # the rate just past the limit is at most this much too high
 QUEUE_TAIL = math.log(100)  # p99 of the M/M/1 queue, as a multiple of its mean
-FAR = 2  # if every repeat is off by this factor, that decides, however few they are
 MIN_SLOWER = 10  # times the commonest request's fastest reply, for a kind to count as slow
 
 
@@ -90,13 +89,12 @@ class Design:
         found, rates = self.capacity, list(self.capacity.rates.values())
         if found.fails:
             return "unresolved"
-        if len(rates) > 1 and (min(found.interval or rates) >= needed_per_s
-                               or min(rates) >= needed_per_s * FAR):
+        if len(rates) > 1 and min(found.interval or rates) >= needed_per_s:
             return "suits"
         quiet = [trial for trial in self.above if not trial.noise.disturbed]
         if not quiet:
             return "unresolved"
-        if found.interval and (found.interval[1] < needed_per_s or max(rates) < needed_per_s / FAR):
+        if found.interval and found.interval[1] < needed_per_s:
             return "falls_short"
         refused = not self.held and all(trial.status in ("limit", "overloaded", "ok")
                                         for trial in quiet)

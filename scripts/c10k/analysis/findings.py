@@ -3,29 +3,27 @@ import dataclasses
 import math
 from statistics import geometric_mean
 
-from ..data.experiments import Experiment
-from ..data.measures import (CAPACITY, CPU_PER_REQUEST, CPU_WITHOUT_BURSTS, NET_P99, P50, P99,
-                             Measure, for_request)
+from ..data.measures import CAPACITY, CPU_PER_REQUEST, NET_P99, P50, P99, Measure, for_request
 from . import capacity, ratios, stats
 from .results import Outcome, Series
 from .verdicts import TAIL_TOLERANCE, Finding, Tolerances, finding_of
 
 
-def lead_measure(experiment: Experiment) -> Measure:
+def lead_measure(outcome: Outcome) -> Measure:
     """The first that it names. A closed loop fills every server's core, so there a share of it
     gives way to its stand-in."""
-    if experiment.capacity_bound_s:
+    if outcome.experiment.capacity_bound_s:
         return CAPACITY
-    first = experiment.measures[0]
-    is_closed = not experiment.points[0].rate
-    if is_closed and first.stand_in is CPU_PER_REQUEST and first.stand_in in experiment.measures:
+    first = outcome.measures[0]
+    is_closed = not outcome.experiment.points[0].rate
+    if is_closed and first.stand_in is CPU_PER_REQUEST and first.stand_in in outcome.measures:
         return CPU_PER_REQUEST
     return first
 
 
-def judged_measures(experiment: Experiment) -> list[Measure]:
+def judged_measures(outcome: Outcome) -> list[Measure]:
     """Those that it names, and both tails whenever it shows a latency."""
-    named = experiment.measures
+    named = outcome.measures
     if any(measure.shows_tails for measure in named):
         return list(dict.fromkeys([*named, P99, NET_P99]))
     return named
@@ -38,13 +36,6 @@ def request_measures(outcome: Outcome) -> list[Measure]:
     if len(names) < 2:
         return []
     return [for_request(measure, name) for name in names for measure in (P50, P99)]
-
-
-def burst_measures(experiment: Experiment) -> list[Measure]:
-    """A runtime's one full collection can be a third of the CPU in a short window."""
-    if experiment.warm_ups and CPU_PER_REQUEST in experiment.measures:
-        return [CPU_WITHOUT_BURSTS]
-    return []
 
 
 def of_capacity(outcome: Outcome, series: Series, tolerances: Tolerances) -> Finding | None:
@@ -76,8 +67,7 @@ def find(outcome: Outcome, tail_tolerance: float = TAIL_TOLERANCE) -> list[Findi
         found += filter(None, (of_capacity(outcome, series, tolerances) for series in others))
     if not experiment.shares_points:
         return found
-    for measure in [*judged_measures(experiment), *burst_measures(experiment),
-                    *request_measures(outcome)]:
+    for measure in [*judged_measures(outcome), *request_measures(outcome)]:
         for series in others:
             by_point = ratios.between_servers(outcome, series, baseline, measure)
             found += [finding_of(outcome.name, series, baseline, measure, x, evidence, tolerances)

@@ -1,10 +1,8 @@
 """Whether a change may pass, for --fail-on-regression. Nothing passes that was not judged."""
-import itertools
-import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..data.measures import CPU_WITHOUT_BURSTS, NET_P99, Measure
+from ..data.measures import NET_P99, Measure
 from ..data.record import Status
 from . import capacity, changes, events, leaks, tails, work
 from .cells import Cell
@@ -12,9 +10,6 @@ from .results import Outcome, Series
 from .verdicts import Finding
 
 EXIT_WORSE, EXIT_UNDECIDED = 1, 3
-SUSPECT_ROOM = 0.7  # half-widths, within which the ratio of equal servers nearly always falls
-MAX_BURST_RISE = 0.2
-NOISE_ROOM = 1 + SUSPECT_ROOM  # and one for the interval
 
 
 class Lost(NamedTuple):
@@ -43,7 +38,6 @@ class Gate:
     other_load: dict[str, list[str]] = field(default_factory=dict)  # its keys, by server
     varying: dict[str, list[str]] = field(default_factory=dict)  # routes, unlike the baseline's
     too_few: list[Finding] = field(default_factory=list)  # tails of one kind of request
-    bursty: list[Finding] = field(default_factory=list)  # cleared only without their bursts
     counted: list[events.Counted] = field(default_factory=list)
     unlike: list[work.Unlike] = field(default_factory=list)
     leaking: list[leaks.Leak] = field(default_factory=list)
@@ -66,16 +60,6 @@ class Gate:
             worst = 1 / (finding.low * min(finding.drift, 1))
         return worst <= 1 + self.allowance(finding.measure)
 
-    @property
-    def tolerance_for_noise(self) -> float | None:
-        """One at which equal servers would nearly always pass, if their own noise keeps them from
-        it. A disturbed machine says nothing about that."""
-        widths = [each.half_width for each in self.undecided
-                  if each.high and not each.measure.is_rough]
-        needed = math.ceil(100 * NOISE_ROOM * max(widths, default=0)) / 100
-        is_suspect = self.exit_status == EXIT_WORSE or self.long_tails
-        return needed if needed > self.tolerance and not (is_suspect or self.disturbed) else None
-
     def add(self, found: list[Finding], required: list[Finding]) -> None:
         """Any finding can fail the gate, and each required one must clear it.
 
@@ -97,19 +81,6 @@ class Gate:
                 self.too_few.append(each)
             else:
                 self.undecided.append(each)
-
-    def add_without_bursts(self, steady: Finding, whole: Finding) -> None:
-        """It is judged only where bursts leave the whole of the CPU per request unresolved. It
-        clears that unless the whole looks higher by more than chance would easily give."""
-        if whole not in self.undecided:
-            return
-        by_chance = min(SUSPECT_ROOM * whole.half_width, MAX_BURST_RISE)
-        if steady.worse and whole.ratio > 1:
-            self.worse.append(steady)
-        elif self.rules_out(steady) and whole.high and whole.ratio <= 1 + by_chance:
-            self.undecided.remove(whole)
-            self.cleared.append(steady)
-            self.bursty.append(whole)
 
     def add_pooled_tail(self, pooled: tails.Pooled) -> None:
         """It cannot fail the gate, since one long stall is enough to set it."""
@@ -168,12 +139,7 @@ def is_lost(base: Cell, cell: Cell) -> bool:
 def of_outcome(outcome: Outcome, found: list[Finding], tail_tolerance: float) -> Gate:
     """Every server against the baseline, at the experiment's one point."""
     gate = Gate(outcome.experiment.tolerance, tail_tolerance)
-    steady = [each for each in found if each.measure is CPU_WITHOUT_BURSTS]
-    found = [each for each in found if each.measure is not CPU_WITHOUT_BURSTS]
     gate.add(found, found)
-    for each, whole in itertools.product(steady, found):
-        if (whole.model, whole.measure) == (each.model, each.measure.stand_in):
-            gate.add_without_bursts(each, whole)
     for series, pairs in outcome.beside_baseline():
         gate.add_server(series.label, pairs)
         if routes := sorted(set(outcome.varying(series)) - set(outcome.varying(outcome.baseline))):

@@ -1,7 +1,7 @@
 """The evidence for a ratio: one logarithm from each set that has both of its sides."""
 import math
-from dataclasses import dataclass, replace
-from statistics import geometric_mean
+from dataclasses import dataclass
+from statistics import fmean, geometric_mean, mode
 from typing import NamedTuple
 
 from ..data.measures import Measure
@@ -39,7 +39,7 @@ def pairs_of(top: Cell, bottom: Cell | None, measure: Measure) -> list[Pair]:
     pairs = []
     for trial, value in top.figures(measure):
         other = others.get(trial.repeat)
-        control = trial.control
+        control = trial.control  # an older folder has one where the set's baseline is no match
         if control and control.model == bottom.worst.model and control.status == "ok":
             other = control
         if value and other and (other_value := measure.of(other)):
@@ -57,9 +57,20 @@ def evidence_of(pairs: list[Pair], pooled: stats.Variance | None, measure: Measu
                     "paired" if 2 * paired >= len(trials) else "unbroken")
 
 
+def over_all(sizes: list[Evidence], freedom: int) -> Evidence:
+    """Each size counts the same, however many sets a budget has given it."""
+    variance = sum(each.log_ratio.error.value for each in sizes if each.log_ratio.error)
+    log_ratio = stats.Mean(fmean(each.log_ratio.value for each in sizes),
+                           stats.Variance(variance / len(sizes) ** 2, freedom))
+    return Evidence(log_ratio, geometric_mean(each.value for each in sizes),
+                    geometric_mean(each.baseline_value for each in sizes),
+                    sum(each.sets for each in sizes), any(each.disturbed for each in sizes),
+                    mode(each.method for each in sizes))
+
+
 def between_servers(outcome: Outcome, top: Series, bottom: Series,
                     measure: Measure) -> dict[float | None, Evidence]:
-    """By point. Where the points are sizes, None has all their sets together."""
+    """By point. Where the points are sizes, None has the ratio over all, if each has one."""
     by_x = {cell.x: pairs for cell in top.cells
             if (pairs := pairs_of(cell, bottom.at(cell.x), measure))}
     pooled = None
@@ -68,10 +79,8 @@ def between_servers(outcome: Outcome, top: Series, bottom: Series,
                                         for pairs in by_x.values()])
     found: dict[float | None, Evidence] = {x: evidence_of(pairs, pooled, measure)
                                            for x, pairs in by_x.items()}
-    if pooled and len(by_x) > 1:
-        overall = evidence_of([pair for pairs in by_x.values() for pair in pairs], None, measure)
-        error = stats.Variance(pooled.value / overall.sets, pooled.freedom)
-        found[None] = replace(overall, log_ratio=stats.Mean(overall.log_ratio.value, error))
+    if pooled and len(found) == len(outcome.xs) > 1:
+        found[None] = over_all(list(found.values()), pooled.freedom)
     return found
 
 

@@ -57,7 +57,13 @@ class Outcome:
 
     @property
     def measures(self) -> list[Measure]:
-        return self.experiment.measures
+        return list(dict.fromkeys(map(self.or_its_part, self.experiment.measures)))
+
+    def or_its_part(self, measure: Measure) -> Measure:
+        """Its part, if no trial could measure the whole."""
+        if measure.part and not any(cell.figures(measure) for cell in self.cells):
+            return measure.part
+        return measure
 
     @property
     def cells(self) -> list[Cell]:

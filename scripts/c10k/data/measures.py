@@ -77,10 +77,6 @@ LAST_DELIVERY = Measure(
 CPU_PER_REQUEST = Measure(
     "cpu_us_per_request", "server.cpu_us_per_request", "CPU per request", "us",
     "How much CPU does a request cost?", steady=True, in_push=CPU_PER_DELIVERY)
-CPU_WITHOUT_BURSTS = Measure(
-    "cpu_us_without_bursts", "turns.cpu_us_without_bursts", "CPU per request without bursts", "us",
-    "What does a request cost, apart from a rare collection or compilation?",
-    stand_in=CPU_PER_REQUEST)
 CPU_SHARE = Measure(
     "cpu_percent", "server.cpu_percent", "CPU share", "%",
     "How much of a core does the server use?", stand_in=CPU_PER_REQUEST)

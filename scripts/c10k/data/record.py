@@ -3,14 +3,12 @@
 loadgen/output/record.c writes most of a LoadRecord, and a test checks that the two agree.
 """
 from dataclasses import dataclass, field
-from statistics import median
 from typing import Any, Literal
 
 from . import typed
 from .typed import Histogram, Turn, optional
 
 SCHEMA = 1
-BURST_SHARE = 0.05  # of a trial's turns
 NOTABLE_STEAL_PERCENT = 5  # of the CPUs, which is enough to disturb a trial
 Status = Literal["ok", "generator_limited", "overloaded", "limit", "unsupported", "failed"]
 Method = Literal["paired", "unbroken"]
@@ -181,17 +179,6 @@ class Turns:
     problem: TurnsProblem | None
     rows: list[Turn]
     slot: int  # its place on c10k-paired's command line
-
-    @property
-    def cpu_us_without_bursts(self) -> float | None:
-        """For each request, without the turns that cost the most beyond their requests' share."""
-        turns = [turn for turn in self.rows if turn.completed and not turn.set_aside]
-        bursts = int(BURST_SHARE * len(turns))
-        if not bursts:
-            return None
-        usual_ns = median(turn.cpu_ns / turn.completed for turn in turns)
-        kept = sorted(turns, key=lambda turn: turn.cpu_ns - usual_ns * turn.completed)[:-bursts]
-        return sum(turn.cpu_ns for turn in kept) / sum(turn.completed for turn in kept) / 1000
 
 
 @dataclass

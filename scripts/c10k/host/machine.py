@@ -228,9 +228,10 @@ def noise() -> list[NoiseSource]:
     time.sleep(0.3)
     busy, stolen, total = (now - then for now, then in zip(cpu_ticks(cpus), before))
     if busy > 0.1 * total:
-        busiest = (ticks_by_process() - processes).most_common(1)
-        whose = "".join(f", chiefly {read(f'/proc/{pid}/comm')} (process {pid})"
-                        for pid, _ in busiest)
+        whose = ""
+        if used := ticks_by_process() - processes:
+            [(pid, _)] = used.most_common(1)
+            whose = f", chiefly {read(f'/proc/{pid}/comm')} (process {pid})"
         found.append(NoiseSource(
             "other_load",
             f"Other programs are using {busy / total:.0%} of the trial's CPUs{whose}. Stop them."))

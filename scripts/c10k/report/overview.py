@@ -4,7 +4,7 @@ from ..analysis.cells import Cell
 from ..analysis.results import Outcome, Series
 from ..analysis.verdicts import Finding
 from ..data.measures import NET_P99, P50, P99, Measure
-from .sentences import labels, wording
+from .sentences import answer, labels
 from .tables import Table, cell_text
 
 MAX_OTHERS = 3  # figures beside the lead measure's
@@ -18,12 +18,10 @@ def ends(outcome: Outcome) -> list[float]:
 
 def as_measured(outcome: Outcome, measure: Measure, x: float) -> Measure:
     """The one whose figures a column has: the net p99 and the whole memory, if there are any."""
-    def is_known(wanted: Measure) -> bool:
-        return any(cell.x == x and cell.figures(wanted) for cell in outcome.cells)
-
-    if measure in (P99, NET_P99):
-        return NET_P99 if is_known(NET_P99) else P99
-    return measure.part if measure.part and not is_known(measure) else measure
+    if measure not in (P99, NET_P99):
+        return outcome.or_its_part(measure)
+    has_net = any(cell.x == x and cell.figures(NET_P99) for cell in outcome.cells)
+    return NET_P99 if has_net else P99
 
 
 def other_measures(outcome: Outcome, lead: Measure, x: float) -> list[Measure]:
@@ -49,7 +47,7 @@ def against_baseline(outcome: Outcome, series: Series, told: list[Finding]) -> s
     if series is outcome.baseline:
         return "baseline"
     finding = next((each for each in told if each.model == series.model), None)
-    return wording.change(finding) if finding else "-"
+    return answer.change(outcome, finding) if finding else "-"
 
 
 def figure(cell: Cell | None, measure: Measure) -> str:
@@ -65,7 +63,7 @@ def column(outcome: Outcome, measure: Measure, x: float) -> list[str]:
 
 def table(outcome: Outcome, told: list[Finding]) -> Table:
     """`told` has the findings that the answer is about. They follow the column that they are of."""
-    lead, xs = findings.lead_measure(outcome.experiment), ends(outcome)
+    lead, xs = findings.lead_measure(outcome), ends(outcome)
     if told and told[0].x is not None:
         xs = list(dict.fromkeys([xs[0], told[0].x]))
     columns = [["", *(series.label for series in outcome.series)],

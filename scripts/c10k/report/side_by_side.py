@@ -3,7 +3,7 @@ from ..analysis import events
 from ..analysis.gate import Gate
 from ..analysis.results import Outcome
 from ..analysis.verdicts import Finding
-from ..data.measures import CPU_WITHOUT_BURSTS, NET_P99, P99
+from ..data.measures import NET_P99, P99
 from ..text import show
 from .sentences import labels, wording
 from .tables import Table
@@ -19,7 +19,7 @@ def fits(outcome: Outcome, found: list[Finding]) -> bool:
 
 def result(finding: Finding, gate: Gate | None) -> str:
     if gate and not finding.differs:
-        return PASSES if finding in gate.cleared + gate.bursty else UNTOLD
+        return PASSES if finding in gate.cleared else UNTOLD
     return wording.verdict(finding)
 
 
@@ -28,8 +28,6 @@ def shown(found: list[Finding], gate: Gate | None) -> list[Finding]:
     own = {each.measure: each for each in found if not each.measure.is_a_copy}
     if P99 in own and NET_P99 in own and (own[NET_P99].worse or not own[P99].worse):
         del own[P99]
-    if CPU_WITHOUT_BURSTS in own and not (gate and own[CPU_WITHOUT_BURSTS] in gate.worse):
-        del own[CPU_WITHOUT_BURSTS]
     routes = [each for each in own.values() if each.measure.request
               and (each.differs or gate and each in gate.undecided)]
     routes.sort(key=wording.worst_first)

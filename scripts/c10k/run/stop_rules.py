@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from statistics import fmean
 
-from ..analysis import events, findings, leaks, ratios, search, tails
+from ..analysis import events, findings, leaks, ratios, search, stats, tails
 from ..analysis.results import Outcome
 from ..analysis.verdicts import TAIL_TOLERANCE
 from ..data.experiments import MAX_REPEATS, Experiment, SearchExperiment
@@ -46,23 +46,27 @@ def missing_sets(outcome: Outcome) -> list[PlannedSet]:
     return missing
 
 
-def awaited_measures(experiment: Experiment) -> list[Measure]:
+def awaited_measures(outcome: Outcome) -> list[Measure]:
     """The lead first. The others only if they are steady: a tail would take minutes."""
-    lead = findings.lead_measure(experiment)
-    steady = [measure for measure in experiment.measures if measure.steady]
+    lead = findings.lead_measure(outcome)
+    steady = [measure for measure in outcome.measures if measure.steady]
     return list(dict.fromkeys([lead, *steady]))
 
 
+def means_of(outcome: Outcome, measure: Measure) -> Iterator[tuple[float | None, stats.Mean]]:
+    """With their points: the ratios to the baseline or, for a single server, its own figures."""
+    for series, _ in outcome.beside_baseline():
+        by_point = ratios.between_servers(outcome, series, outcome.baseline, measure)
+        yield from ((x, evidence.log_ratio) for x, evidence in by_point.items())
+    if len(outcome.series) == 1:
+        yield from ((cell.x, own) for cell in outcome.cells if (own := cell.log_mean(measure)))
+
+
 def widest_intervals(outcome: Outcome) -> dict[float | None, float]:
-    """By point: of the ratios to the baseline or, for a single server, of its own figures."""
     widest: dict[float | None, float] = defaultdict(float)
-    for measure in awaited_measures(outcome.experiment):
-        means = [(x, evidence.log_ratio) for series, _ in outcome.beside_baseline() for x, evidence
-                 in ratios.between_servers(outcome, series, outcome.baseline, measure).items()]
-        if len(outcome.series) == 1:
-            means = [(cell.x, own) for cell in outcome.cells if (own := cell.log_mean(measure))]
-        for x, each in means:
-            widest[x] = max(widest[x], each.half_width())
+    for measure in awaited_measures(outcome):
+        for x, mean in means_of(outcome, measure):
+            widest[x] = max(widest[x], mean.half_width())
     return widest
 
 

@@ -72,10 +72,11 @@ def test_stalls_do_not_pass_where_the_machine_hid_most_requests(stalls, among, c
 
 
 @pytest.mark.parametrize("disturbed", [False, True])
-def test_a_disturbed_machine_is_no_reason_to_advise_a_wider_tolerance(disturbed):
+def test_an_unresolved_gate_gives_its_figure_and_the_remedy(disturbed):
     costs = {"a": [2, 3, 2, 3, 2, 3], "b": [3, 2, 3, 2, 3, 2]}
     checked = gate_of(outcome([
         record(name, 1, repeat, cpu, noise={"disturbed": disturbed})
         for name in costs for repeat, cpu in enumerate(costs[name])]))
     said = " ".join(doubts(checked))
-    assert ("--tolerance" in said, "when it is quiet" in said) == (not disturbed, disturbed)
+    assert "0% (-37 to +59)" in said
+    assert "--budget" in said and ("when the machine is quiet" in said) == disturbed

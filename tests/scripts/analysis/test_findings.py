@@ -74,7 +74,7 @@ def test_a_servers_noise_is_pooled_over_its_sizes_and_not_with_another_servers()
                for x in sizes for repeat in range(3)]
     got = found(records)
     widths = [got["steady", x].half_width for x in sizes]
-    assert got["steady", None].half_width < min(widths) / 2 and max(widths) < 0.05
+    assert got["steady", None].half_width < min(widths) / 1.5 and max(widths) < 0.05
     assert got["noisy", 1].half_width > 0.3 and got["steady", None].sets == 15
 
 

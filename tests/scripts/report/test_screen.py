@@ -101,6 +101,22 @@ def test_a_connections_memory_is_whole_or_named_as_a_part(tmp_path, kernel, head
     assert bool(split) == bool(kernel)
 
 
+def test_a_ratio_of_fewer_sets_than_its_row_gives_its_own_figures(tmp_path):
+    records = [record(name, 1, repeat, cpu) for name in "abc"
+               for repeat, cpu in enumerate((2, 2, 16))]
+    records[-1]["status"] = "generator_limited"
+    said = " ".join(screen(folder(tmp_path, records), 500))
+    assert "b 0% (0 to 0) and c 0% (0 to 0; 2% against 2% in the sets that both have)" in said
+
+
+def test_an_experiment_about_memory_compares_the_processes_if_that_is_all_it_has(tmp_path):
+    said = " ".join(screen(folder(tmp_path, [
+        record(name, 1, repeat, server={"rss_bytes_per_connection": size})
+        for name, size in (("a", 32), ("b", 320)) for repeat in (1, 2)],
+        figures=["memory_bytes_per_connection"])))
+    assert "process memory per connection: b 10 times" in said and "process's alone" in said
+
+
 def test_the_slope_leaves_out_the_sizes_at_which_the_core_is_busy():
     """A share of 1% is 20 µs a request, and scans pays 0.4 µs for each connection."""
     rng = random.Random(2)

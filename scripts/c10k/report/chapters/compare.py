@@ -9,7 +9,7 @@ from ...analysis.verdicts import Finding
 from ...data import options
 from ...data.experiments import LoadExperiment
 from ...data.measures import Measure
-from ...text import brief, printable
+from ...text import printable
 from ..chapter import Chapter
 from ..plots import chart, figures
 from ..sentences import captions, labels, wording
@@ -56,13 +56,11 @@ def overview(overall: list[Finding]) -> Table:
 
 
 def notes(compared: Compared, b: Outcome) -> list[str]:
-    found, tolerance = [], compared.gate.tolerance
-    drifts = [each.drift for each in compared.found if each.measure.timed]
-    if drifts and abs((drift := statistics.median(drifts)) - 1) > tolerance:
-        found.append(f"The machine's speed moved between the runs, by a factor of {brief(drift)} "
-                     "or so, as the generator's own work shows. Each ratio is net of its drift in "
-                     "findings.json, and a verdict that depends on that is unresolved. If that is "
-                     "the change under test, add --raw.")
+    found = []
+    if drifts := [each.drift for each in compared.found if each.drift != 1]:
+        found.append("The timings are net of the machine's drift between the runs, which the "
+                     f"generator's own work puts at {wording.signed(statistics.median(drifts))}%. "
+                     "If that is the change under test, add --raw.")
     if any(before.methods != after.methods for _, pairs in changes.shared_cells(compared.a, b)
            for before, after in pairs if before.worst.ran and after.worst.ran):
         found.append("One run took paired turns and the other unbroken load, which can move a "
@@ -74,7 +72,7 @@ def chapter(runs: tuple[Run, Run], compared: Compared) -> Chapter:
     a, b, found = compared.a, compared.b, compared.found
     better = [each for each in found if each.verdict == each.measure.better]
     one_point = len(a.xs) == 1
-    lead = findings.lead_measure(a.experiment)
+    lead = findings.lead_measure(a)
     improvements = gate.changes("Improvement", [each for each in better if each.measure is lead],
                                 one_point)
     content = Chapter(

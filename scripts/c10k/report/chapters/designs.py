@@ -8,7 +8,7 @@ from ...analysis.results import Outcome
 from ...analysis.verdicts import Finding
 from ...data.experiments import LoadExperiment
 from ...data.measures import (CAPACITY, COMMONEST_P99, CPU_PER_REQUEST, CPU_SHARE, MEMORY,
-                              MEMORY_PER_CONNECTION, PROCESS_PER_CONNECTION, Measure)
+                              MEMORY_PER_CONNECTION, Measure)
 from ...text import brief, listing, printable, show
 from ..sentences import wording
 from ..tables import Table
@@ -45,9 +45,8 @@ def costs(outcome: Outcome) -> dict[Measure, str]:
     experiment, cpu = outcome.experiment, {CPU_PER_REQUEST: "CPU per\nrequest"}
     if isinstance(experiment, LoadExperiment) and experiment.sizes_connections:
         return cpu | {MEMORY: "resident\nmemory"}
-    if any(cell.figures(MEMORY_PER_CONNECTION) for cell in outcome.cells):
-        return cpu | {MEMORY_PER_CONNECTION: "memory per\nconnection"}
-    return cpu | {PROCESS_PER_CONNECTION: "process memory\nper connection"}
+    memory = outcome.or_its_part(MEMORY_PER_CONNECTION)
+    return cpu | {memory: memory.noun.replace(" per", "\nper")}
 
 
 def row(outcome: Outcome, design: Design, ratio: Finding | None) -> list[str]:

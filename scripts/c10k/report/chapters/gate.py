@@ -73,21 +73,26 @@ def doubtful_count(counted: events.Counted) -> str:
     return f"Could not tell, since {cause}: {wording.counts(counted)}."
 
 
+def not_ruled_out(gate: Gate) -> list[str]:
+    def badness(finding: Finding) -> float:
+        return finding.ratio if finding.measure.better == "lower" else 1 / finding.ratio
+
+    worst = max(gate.undecided, key=badness)
+    remedies = [wording.OBSTACLES[each.obstacle] for each in gate.undecided if each.obstacle]
+    if gate.disturbed:
+        remedies.append(wording.OBSTACLES["disturbed"])
+    remedies.append(wording.OBSTACLES["one_repeat"])
+    return [f"A regression is not ruled out in {by_model(gate.undecided)}. The worst as measured "
+            f"is {worst.label}'s {worst.measure.noun}, {wording.change(worst)}.",
+            f"To settle it, {', or '.join(dict.fromkeys(remedies))}."]
+
+
 def doubts(gate: Gate) -> list[str]:
     found = unlike_work(gate)
     found += [f"The replies of {label} to {wording.some(routes)} vary, and the baseline's were "
               "not seen to. If they may, give --varying." for label, routes in gate.varying.items()]
     if gate.undecided:
-        remedies = [wording.OBSTACLES[each.obstacle] for each in gate.undecided if each.obstacle]
-        widest = max(gate.undecided, key=lambda each: each.half_width)
-        found.append(f"A regression is not ruled out in {by_model(gate.undecided)}. The least "
-                     f"certain is {widest.label}'s {widest.measure.noun}, {wording.change(widest)}."
-                     + (f" To settle it, {wording.some(remedies)}." if remedies else ""))
-    if tolerance := gate.tolerance_for_noise:
-        found.append("Its figures vary so much that a run of this length allows --tolerance "
-                     f"{100 * tolerance:.0f}%. For a finer one, raise --rate or --budget.")
-    elif gate.undecided and gate.disturbed:
-        found.append("The machine disturbed the run, so try again when it is quiet.")
+        found += not_ruled_out(gate)
     found += [doubtful_count(each) for each in gate.counted if each.result == "unresolved"]
     found += [f"Could not tell, since only one process showed it: {wording.leak(each)}."
               for each in gate.leaking if each.result == "unresolved"]
@@ -120,8 +125,7 @@ def ruled_out(gate: Gate) -> list[str]:
 
 def limits(gate: Gate) -> list[str]:
     """What could not have been seen."""
-    found = [f"With its bursts, {each.label}'s {each.measure.noun} is known only roughly: "
-             f"{wording.change(each)}." for each in gate.bursty]
+    found = []
     if gate.too_few:
         found.append(f"Too few samples to judge, given their spread: {by_model(gate.too_few)}.")
     if gate.covered and gate.covered.requests:

@@ -72,7 +72,7 @@ def against_baseline(outcome: Outcome, found: list[Finding]) -> list[str]:
     sentences = answer.comparison(outcome, others) if others or not overall else []
     if overall:
         start = "Over" if sentences else f"Against {outcome.baseline.label}'s CPU, over"
-        sentences.append(f"{start} all sizes: {answer.changes(overall)}.")
+        sentences.append(f"{start} all sizes: {answer.changes(outcome, overall)}.")
     return [" ".join(sentences)]
 
 

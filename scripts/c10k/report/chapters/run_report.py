@@ -47,8 +47,7 @@ def add_overview(content: Chapter, run: Run, outcome: Outcome, found: list[Findi
 
 def add_ratios(content: Chapter, run: Run, outcome: Outcome, found: list[Finding]) -> None:
     """Their figure shows the answer at one point. Along a sweep, the first measure's does."""
-    experiment = outcome.experiment
-    lead = findings.lead_measure(experiment)
+    experiment, lead = outcome.experiment, findings.lead_measure(outcome)
     if ratios := forest.exhibit(run, outcome, found, lead):
         shows_answer = len(outcome.xs) == 1 and not experiment.capacity_bound_s
         content.exhibits.insert(0 if shows_answer else 1, ratios)
@@ -56,7 +55,7 @@ def add_ratios(content: Chapter, run: Run, outcome: Outcome, found: list[Finding
     if len(outcome.xs) > 1 and experiment.shares_points:
         content.extras[-1:-1] = [
             forest.table(outcome, panels, tables.heading(outcome, measure))
-            for measure in findings.judged_measures(experiment)
+            for measure in findings.judged_measures(outcome)
             if measure is not lead and (panels := forest.by_point(outcome, found, measure))]
 
 
@@ -75,8 +74,7 @@ def drawn_measures(outcome: Outcome) -> list[Measure]:
     measures = list(outcome.measures)
     if P99 in measures and any(cell.figures(NET_P99) for cell in outcome.cells):
         measures.insert(measures.index(P99), NET_P99)
-    return list(dict.fromkeys(overview.as_measured(outcome, each, outcome.xs[-1]) if each.part
-                              else each for each in measures))
+    return list(dict.fromkeys(measures))
 
 
 def chapter(concluded: Conclusions, outcome: Outcome) -> Chapter:

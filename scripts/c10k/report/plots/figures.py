@@ -29,7 +29,7 @@ def caption(run: Run, outcome: Outcome, measure: Measure) -> list[str]:
         notes.append("Ringed points with unanswered requests are lower bounds.")
     if any(cell.status != "ok" and not estimate for _, cell, estimate in cells):
         notes.append("Rings along the bottom have no value.")
-    if disturbed := sum(bool(cell.disturbed) for _, cell, _ in cells):
+    if disturbed := sum(bool(cell.disturbed) for _, cell, estimate in cells if estimate):
         notes.append(f"Points with a disturbed repeat: {disturbed}.")
     absent = dict.fromkeys(series.label for series, cell, estimate in cells
                            if cell.status == "ok" and not (estimate and estimate.value)

@@ -134,6 +134,7 @@ def exhibit(run: Run, outcome: Outcome, found: list[Finding],
     legend = (f"Lines are {stats.CONFIDENCE:.0%} intervals. Dashed: the tolerance. Hollow: the "
               "interval lies across it. Arrow: off the scale.")
     return (Forest(f"{slug(outcome.name)}-ratios", f"Which differ from {outcome.baseline.label}?",
-                   [*captions.setting(run, outcome), legend, *captions.flags(outcome)], rows, shown,
+                   [*captions.setting(run, outcome), legend,
+                    *captions.flags(outcome, with_marks=False)], rows, shown,
                    f"{what}, as a ratio to {outcome.baseline.label}'s"),
             table(outcome, panels, what))

@@ -45,7 +45,7 @@ def exhibit(run: Run, outcome: Outcome) -> list[tuple[chart.Chart, Table]]:
     where, top = f"at {labels.phrase(outcome, x)}", max(line.dots[-1].x for line in lines)
     note = f"A line has all the sets' requests, and ends where under {MIN_ABOVE} are slower."
     if any(line.dashed for line in lines):
-        note = f"Solid: as measured. Dashed: net of the machine's pauses. {note}"
+        note = f"Solid: as measured. Dashed: without the machine's pauses, as in net p99. {note}"
     ticks = {position(percent): name for percent, name in NAMED.items() if position(percent) <= top}
     return [(chart.Chart(f"{slug(outcome.name)}-percentiles", f"How long is the tail {where}?",
                          [*captions.setting(run, outcome), note, *captions.flags(outcome)], [""],

@@ -14,7 +14,7 @@ MAX_NAMED = 6
 
 
 def of_lead(outcome: Outcome, found: list[Finding]) -> list[Finding]:
-    measure = findings.lead_measure(outcome.experiment)
+    measure = findings.lead_measure(outcome)
     return [each for each in found if each.measure is measure]
 
 
@@ -25,10 +25,22 @@ def told(outcome: Outcome, found: list[Finding]) -> list[Finding]:
     return [each for each in lead if (each.x or 0) == x]
 
 
-def changes(found: list[Finding]) -> str:
+def change(outcome: Outcome, finding: Finding) -> str:
+    """Where one side lacks a set, the ratio is not that of the table's figures. Its own follow."""
+    [series] = [each for each in outcome.series if each.model == finding.model]
+    cells = [each.at(finding.x) for each in (series, outcome.baseline)] if finding.x else []
+    if all(len(cell.figures(finding.measure)) == finding.sets for cell in cells if cell):
+        return wording.change(finding)
+    own, base = (show(each, finding.measure.unit)
+                 for each in (finding.value, finding.baseline_value))
+    return (f"{wording.amount(finding)} ({wording.reach(finding)}; {own} against {base} in the "
+            "sets that both have)")
+
+
+def changes(outcome: Outcome, found: list[Finding]) -> str:
     """Such as: poll 39 times (35 to 44) and libev +2% (-1 to +5). The widest gaps come first."""
     found = sorted(found, key=lambda each: -each.gap)
-    parts = [f"{each.label} {wording.change(each)}" for each in found]
+    parts = [f"{each.label} {change(outcome, each)}" for each in found]
     if len(parts) > MAX_NAMED:
         parts[MAX_NAMED - 1:] = [f"{len(parts) - MAX_NAMED + 1} that are closer to it"]
     return listing(parts)
@@ -69,7 +81,7 @@ def figures_of(series: Series, measure: Measure) -> list[tuple[float, float]]:
 
 def at_both_ends(outcome: Outcome) -> list[str]:
     """The baseline's figures, unless another server got further."""
-    measure = findings.lead_measure(outcome.experiment)
+    measure = findings.lead_measure(outcome)
     series = max([outcome.baseline, *outcome.series],
                  key=lambda each: len(figures_of(each, measure)))
     figures = figures_of(series, measure)
@@ -101,7 +113,7 @@ def growing_memory(outcome: Outcome) -> list[str]:
 
 
 def nothing_compared(outcome: Outcome) -> list[str]:
-    measure = findings.lead_measure(outcome.experiment)
+    measure = findings.lead_measure(outcome)
     if not measure.from_trials:
         return []
     if len(outcome.series) == 1:
@@ -115,7 +127,7 @@ def comparison(outcome: Outcome, found: list[Finding]) -> list[str]:
         return nothing_compared(outcome)
     x, noun = stated[0].x, labels.noun(outcome, stated[0].measure)
     where = f" at {labels.phrase(outcome, x)}" if x and len(outcome.xs) > 1 else ""
-    return [f"Against {outcome.baseline.label}'s {noun}{where}: {changes(stated)}."]
+    return [f"Against {outcome.baseline.label}'s {noun}{where}: {changes(outcome, stated)}."]
 
 
 def answer(outcome: Outcome, found: list[Finding]) -> list[str]:

@@ -68,10 +68,9 @@ def repeats(outcome: Outcome) -> str:
     if experiment.budget_s:
         fewest = min((count(cell) for cell in outcome.cells if cell.worst.ran), default=most)
     how_many = f"{most}" if fewest == most else f"{fewest} to {most}"
-    windows_s = {trial.settings.duration_s or 0 for cell in outcome.cells for trial in cell.loads
-                 if not trial.long_lived}
-    longest_s = max([experiment.duration_s, *windows_s])
-    window = " to ".join(dict.fromkeys(f"{each:g}" for each in (experiment.duration_s, longest_s)))
+    windows_s = [trial.settings.duration_s for cell in outcome.cells for trial in cell.loads
+                 if trial.settings.duration_s and not trial.long_lived] or [experiment.duration_s]
+    window = " to ".join(dict.fromkeys(f"{each:g}" for each in (min(windows_s), max(windows_s))))
     text = f"{how_many} × {window} s a point"
     if not experiment.shares_points:  # each search tries rates of its own
         searches = len({trial.repeat for trial in outcome.trials})

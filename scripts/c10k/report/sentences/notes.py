@@ -53,7 +53,7 @@ def not_compared(outcome: Outcome) -> list[str]:
     flags = captions.flags(outcome, with_marks=False)
     if not flags or not outcome.experiment.shares_points:
         return []
-    return [f"Not compared. {' '.join(flags)}"]
+    return [f"{' '.join(flags)} Such a point is not compared."]
 
 
 def few_requests(outcome: Outcome) -> list[str]:
@@ -69,9 +69,8 @@ def few_requests(outcome: Outcome) -> list[str]:
 
 
 def memory_is_a_part(outcome: Outcome) -> list[str]:
-    shown = overview.as_measured(outcome, MEMORY_PER_CONNECTION, overview.ends(outcome)[-1])
-    is_asked = MEMORY_PER_CONNECTION in outcome.measures or idle_cost.is_asked(outcome)
-    if not is_asked or shown is MEMORY_PER_CONNECTION:
+    is_asked = MEMORY_PER_CONNECTION in outcome.experiment.measures or idle_cost.is_asked(outcome)
+    if not is_asked or outcome.or_its_part(MEMORY_PER_CONNECTION) is MEMORY_PER_CONNECTION:
         return []
     return ["The memory is the process's alone, and most of a connection's is the kernel's. That "
             "part needs 1,000 connections, and a quiet machine that shows its kernel's memory."]
@@ -85,7 +84,7 @@ def about_the_tail(outcome: Outcome) -> list[str]:
     is_shown = outcome.experiment.shares_points and {P99, NET_P99} & set(outcome.measures)
     if not tails or not is_shown:
         return []
-    text = "Net p99 leaves out the requests that met a pause of the machine."
+    text = "Net p99 leaves out the requests that met a pause of the machine; p50 keeps them."
     is_side_by_side = len(outcome.series) == 2 and len(outcome.xs) == 1  # which has intervals
     if any(each.rough for each in tails) and not is_side_by_side:
         text += " Under ten requests lie above one that is marked ~."

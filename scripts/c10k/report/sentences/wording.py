@@ -9,10 +9,10 @@ from ...analysis.work import Unlike
 from ...text import brief, listing, printable, show
 
 OBSTACLES: dict[Obstacle, str] = {
-    "one_repeat": "allow a second set, with --budget or run's --repeats",
-    "disturbed": "run it again undisturbed", "only_a_floor": "lift the load's own limit",
-    "drift": "run both together, with versus"}
-TIMES_FROM = 2  # a smaller ratio reads better as a percentage
+    "one_repeat": "allow more sets, with --budget or run's --repeats",
+    "disturbed": "run it again when the machine is quiet",
+    "only_a_floor": "lift the load's own limit", "drift": "run both together, with versus"}
+TIMES_FROM, WIDE = 2, 10  # a smaller ratio reads better as a percentage, unless it may be huge
 
 
 def two_digits(value: float) -> str:
@@ -30,7 +30,7 @@ def signed(ratio: float) -> str:
 
 
 def in_times(finding: Finding) -> bool:
-    return (finding.high or finding.ratio) >= TIMES_FROM
+    return finding.ratio >= TIMES_FROM or (finding.high or 0) >= WIDE
 
 
 def amount(finding: Finding) -> str:
