@@ -122,7 +122,11 @@ bool turns_take(struct trial *trial, uint64_t round)
     log_turn(log, &(struct turn){round, window.completed, cpu_since(trial, cpu_ns),
                                  histogram_percentile(&window.latency_ns, 50), set_aside});
     window_append(&stats->window, &window);
-    bool has_enough = MAX(stats->window.load_ns, window.end_ns) >= options->duration_ns;
+
+    /* A turn of the whole duration is enough, though rounding may leave it one send short. */
+    uint64_t gap_ns = window.load_ns / MAX(window.scheduled / options->pipeline, 1);
+    bool has_enough = stats->window.load_ns >= options->duration_ns ||
+                      window.load_ns + gap_ns >= options->duration_ns || !window.scheduled;
     return !has_enough && !window.behind && !stats->connections.retired && !interrupt_signal;
 }
 

@@ -31,7 +31,7 @@ def test_a_run_writes_a_whole_folder(tmp_path):
     assert all(r["server_command"].startswith("c10k-") and "-r 1000" in r["load_command"]
                and r["server"]["cpu_percent"] > 0 for r in records)
     assert len(list(out.glob("plots/*.svg"))) == len(list(out.glob("plots/*.png"))) == 9
-    assert (out / "report.html").read_text().count("data:image/svg+xml") == 8
+    assert (out / "report.html").read_text().count("data:image/svg+xml") == 9
     assert "CPU share" in done.stdout and out.name in done.stdout and "\033" not in done.stdout
     assert_refused(c10k("run", "--out", out), "not empty")
     assert trials(out) == records
