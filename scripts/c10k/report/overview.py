@@ -7,7 +7,7 @@ from ..data.measures import NET_P99, P50, P99, Measure
 from .sentences import answer, labels
 from .tables import Table, cell_text
 
-MAX_OTHERS = 3  # figures beside the lead measure's
+ROOMY_OTHERS = 2  # figures beside the lead measure's that leave room for a change on one line
 
 
 def ends(outcome: Outcome) -> list[float]:
@@ -31,7 +31,8 @@ def other_measures(outcome: Outcome, lead: Measure, x: float) -> list[Measure]:
               if lead not in (each, each.stand_in) and each is not lead.stand_in]
     memory = [each for each in others if each.unit == "bytes"]
     first = [each for each in others if each in (P50, P99, NET_P99, *memory[:1])]
-    return sorted(list(dict.fromkeys(first + others))[:MAX_OTHERS], key=others.index)
+    shown = list(dict.fromkeys(first + others))[:max(len(first), ROOMY_OTHERS)]
+    return sorted(shown, key=others.index)
 
 
 def heading(outcome: Outcome, measure: Measure, x: float) -> str:
@@ -68,10 +69,12 @@ def table(outcome: Outcome, told: list[Finding]) -> Table:
         xs = list(dict.fromkeys([xs[0], told[0].x]))
     columns = [["", *(series.label for series in outcome.series)],
                *(column(outcome, lead, x) for x in xs)]
+    others = other_measures(outcome, lead, xs[-1])
     if told:
-        columns.append([f"against {outcome.baseline.label}",
-                        *(against_baseline(outcome, each, told) for each in outcome.series)])
-    columns += [column(outcome, measure, xs[-1])
-                for measure in other_measures(outcome, lead, xs[-1])]
+        changes = [against_baseline(outcome, each, told) for each in outcome.series]
+        if len(others) > ROOMY_OTHERS and len(xs) > 1:
+            changes = [text.replace(" (", "\n(") for text in changes]
+        columns.append([f"against {outcome.baseline.label}", *changes])
+    columns += [column(outcome, measure, xs[-1]) for measure in others]
     head, *rows = (list(row) for row in zip(*columns))
     return Table("", head, rows)
