@@ -63,16 +63,16 @@ def table(place: str) -> list[str]:
 
 
 def classics() -> list[str]:
-    """Each claim, with the published ratio and today's."""
+    """Each one's verdict, and the claims that do not hold."""
     names = [each.name for each in stored("classics").environment.classics]
-    lines = ["| classic | claim | published | today | result |", "|" + " --- |" * 5]
+    lines = []
     for name, chapter in zip(names, run_report.chapters(concluded("classics"))):
-        link = f"[{name}](../plots/reference/classics/{name}.svg)"
-        for claim, published, today, _, result in chapter.overview[0].rows:
-            cells = [page.markdown_text(text.replace("\n", " "))
-                     for text in (claim, published, today, result)]
-            lines.append(f"| {' | '.join([link, *cells])} |")
-            link = ""
+        text = f"{chapter.title} {chapter.findings[0]}"
+        for claim, _, today, bound, result in chapter.overview[0].rows:
+            if result != "holds":
+                text += f' "{claim}": {result}, with a ratio of {today} where it needs {bound}.'
+        lines.append(f"- [{name}](../plots/reference/classics/{name}.svg). "
+                     + page.markdown_text(text.replace("\n", " ")))
     return lines
 
 

@@ -2,7 +2,7 @@
 from ...analysis import capacity, stats
 from ...analysis.capacity import Capacity
 from ...analysis.results import Outcome, Run, Series
-from ...data.measures import CAPACITY
+from ...data.measures import CAPACITY, NET_P99
 from ...text import brief, show, slug
 from ..plots import chart
 from ..plots.bars import Bar, Bars
@@ -36,13 +36,16 @@ def words(series: Series, found: Capacity) -> str:
 
 
 def bound(outcome: Outcome) -> str:
-    return show(1e6 * outcome.experiment.capacity_bound_s, "us")
+    """Such as: net p99 under 10 ms."""
+    is_net = any(cell.figures(NET_P99) for cell in outcome.cells)
+    limit = show(1e6 * outcome.experiment.capacity_bound_s, "us")
+    return f"{NET_P99.noun if is_net else 'p99'} under {limit}"
 
 
 def answer(outcome: Outcome) -> str:
     found = capacities(outcome)
     named = found if len(found) < 4 else [each for each in found if each[0] is outcome.baseline]
-    return (f"The highest rate with p99 under {bound(outcome)}: "
+    return (f"The highest rate with {bound(outcome)}: "
             + "; ".join(f"{series.label}, {words(series, each)}" for series, each in named) + ".")
 
 
@@ -66,8 +69,8 @@ def bar_of(series: Series, found: Capacity) -> Bar:
 
 def exhibit(run: Run, outcome: Outcome) -> Bars:
     bars = [bar_of(series, found) for series, found in capacities(outcome)]
-    title = f"What rate does each server hold with p99 under {bound(outcome)}?"
+    title = f"What rate does each server hold with {bound(outcome)}?"
     return Bars(f"{slug(outcome.name)}-{CAPACITY.name}", title,
                 [*captions.setting(run, outcome), f"Whiskers are {stats.CONFIDENCE:.0%} intervals "
-                 "over the searches. The bound is on the net p99."],
+                 "over the searches."],
                 bars, "requests/s", "")

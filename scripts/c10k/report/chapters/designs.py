@@ -73,7 +73,7 @@ def table(outcome: Outcome, found: list[Finding]) -> Table:
         head.append(f"capacity\nagainst {outcome.baseline.label}")
     if needed := outcome.experiment.needed_per_s:
         head.append(f"for {brief(needed)}/s")
-    return Table(f"Capacity with p99 under {capacity.bound(outcome)}, and the costs at that rate",
+    return Table(f"Capacity with {capacity.bound(outcome)}, and the costs at that rate",
                  head, [row(outcome, design, ratios.get(design.series.model))
                         for design in ranked(outcome)])
 
@@ -136,7 +136,7 @@ def limit_words(own: list[Design]) -> str:
 
 
 def which_suit(outcome: Outcome, found: list[Design]) -> str:
-    goal = (f"{brief(outcome.experiment.needed_per_s)} requests/s with p99 under "
+    goal = (f"{brief(outcome.experiment.needed_per_s)} requests/s with "
             f"{capacity.bound(outcome)}")
     suit, unsure = ([design.series.label for design in found if fit_of(outcome, design) == words]
                     for words in (FITS["suits"], FITS["unresolved"]))

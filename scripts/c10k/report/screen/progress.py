@@ -22,7 +22,9 @@ def state_of(record: Record, bound_s: float) -> str:
     if not bound_s or not isinstance(record, LoadRecord):
         return ""
     held = "held" if capacity.holds(record, bound_s) else "over the bound"
-    return f"p99 {show(capacity.tail_us(record) or 0, 'us')}, {held}"
+    tail_us = capacity.tail_us(record) or 0
+    name = "net p99" if tail_us == record.net_latency.p99_us else "p99"
+    return f"{name} {show(tail_us, 'us')}, {held}"
 
 
 def states_of(records: list[Record], bound_s: float) -> str:
