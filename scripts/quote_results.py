@@ -67,11 +67,11 @@ def classics() -> list[str]:
     names = [each.name for each in stored("classics").environment.classics]
     lines = []
     for name, chapter in zip(names, run_report.chapters(concluded("classics"))):
-        text = f"{chapter.title} {chapter.findings[0]}"
+        text = f"{chapter.title.partition(': ')[2]}. {chapter.findings[0]}"
         for claim, _, today, bound, result in chapter.overview[0].rows:
             if result != "holds":
                 text += f' "{claim}": {result}, with a ratio of {today} where it needs {bound}.'
-        lines.append(f"- [{name}](../plots/reference/classics/{name}.svg). "
+        lines.append(f"- [{name}](../plots/reference/classics/{name}.svg): "
                      + page.markdown_text(text.replace("\n", " ")))
     return lines
 
