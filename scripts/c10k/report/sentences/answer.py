@@ -27,8 +27,10 @@ def told(outcome: Outcome, found: list[Finding]) -> list[Finding]:
 
 def change(outcome: Outcome, finding: Finding) -> str:
     """Where one side lacks a set, the ratio is not that of the table's figures. Its own follow."""
+    if finding.x is None:
+        return wording.change(finding)
     [series] = [each for each in outcome.series if each.model == finding.model]
-    cells = [each.at(finding.x) for each in (series, outcome.baseline)] if finding.x else []
+    cells = [each.at(finding.x) for each in (series, outcome.baseline)]
     if all(len(cell.figures(finding.measure)) == finding.sets for cell in cells if cell):
         return wording.change(finding)
     own, base = (show(each, finding.measure.unit)
