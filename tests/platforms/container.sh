@@ -21,7 +21,7 @@ default)
     says '--pids-limit' c10k run --quick --out quick
     test "$(grep -c -e '--security-opt' output)" = 1
     # The servers that cannot run here have cost the others nothing.
-    grep '"model":"epoll-et","x":10000' quick/trials.jsonl | grep -q '"turns":'
+    grep '"model":"epoll-lt","x":10000' quick/trials.jsonl | grep -q '"turns":'
     says 'epoll-et' c10k versus epoll-lt epoll-et --budget 3s
     for lesson in et-stall wall threads; do
         says 'Report:' c10k lesson "$lesson"
