@@ -16,6 +16,7 @@ from ..data.record import Status
 
 EXIT_USAGE, EXIT_UNSUPPORTED = 2, 77
 OUTPUT_KEPT_BYTES = 4000
+PID_LINE_BYTES = 32  # more than a supervisor ever sends
 # The exit statuses of c10k-supervise --confine.
 BREACHES = {121: "it started too many processes or threads", 122: "it took over 512 MiB of memory",
             123: "it printed over 64 MiB"}
@@ -77,12 +78,14 @@ def locate(name: str, folder: Path = Path()) -> str | None:
     return str(ours) if ours else shutil.which(name, path=search_path())
 
 
-def wait_through_interrupt(supervisor: "subprocess.Popen[bytes]") -> None:
-    """On Ctrl-C, Popen stops waiting. We would then exit while a server is still being ended."""
+def hang_up(ours: socket.socket) -> None:
+    """Tell the supervisor to end its processes, and wait until it has exited. This needs no
+    Popen, since Ctrl-C can come before that returns, and it goes on waiting through Ctrl-C."""
+    ours.shutdown(socket.SHUT_WR)
     try:
-        supervisor.wait()
+        ours.recv(PID_LINE_BYTES, socket.MSG_WAITALL)
     except KeyboardInterrupt:
-        supervisor.wait()
+        ours.recv(PID_LINE_BYTES, socket.MSG_WAITALL)
         raise
 
 
@@ -95,17 +98,15 @@ def supervised(command: list[str], cpus: list[int], folder: Path = Path(),
     if cpus:
         prefix += ["taskset", "--cpu-list", ",".join(map(str, cpus))]
     ours, theirs = socket.socketpair()
-    with ours, tempfile.TemporaryFile() as log:
-        with theirs:  # in a session of its own, so that Ctrl-C reaches us and we set the order
-            supervisor = subprocess.Popen(
-                [*prefix, *command], cwd=folder, stdin=theirs.fileno(), stdout=stdout or log,
-                stderr=log, start_new_session=True)
-        with supervisor:
-            try:
-                yield Process(supervisor, int(ours.recv(32) or 0), log)
-            finally:
-                ours.close()
-                wait_through_interrupt(supervisor)
+    with ours, tempfile.TemporaryFile() as log, contextlib.ExitStack() as stack:
+        try:
+            with theirs:  # in a session of its own, so that Ctrl-C reaches us and we set the order
+                supervisor = stack.enter_context(subprocess.Popen(
+                    [*prefix, *command], cwd=folder, stdin=theirs.fileno(), stdout=stdout or log,
+                    stderr=log, start_new_session=True))
+            yield Process(supervisor, int(ours.recv(PID_LINE_BYTES) or 0), log)
+        finally:
+            hang_up(ours)
 
 
 def run_helper(command: list[str], folder: Path = Path(),
