@@ -51,7 +51,7 @@ void busy_threads_find(struct busy_threads *busy, pid_t server, void (*send_requ
                        void *context)
 {
     struct thread_list list = {0};
-    struct proctree tree = proctree_read(server);
+    struct proctree tree = proctree_read_server(server);
     proctree_visit_threads(&tree, list_thread, &list);
     proctree_free(&tree);
 

@@ -79,7 +79,7 @@ static bool add_listeners(struct listeners *found, pid_t pid, const char *table,
 
 static bool tree_may_hold(pid_t root, const struct listeners *listeners)
 {
-    struct proctree tree = proctree_read(root);
+    struct proctree tree = proctree_read_server(root);
     bool may = false;
     for (size_t i = 0; i < tree.count && !may; i++)
         may = holds_listener(tree.processes[i].pid, listeners) != HOLDS_NONE;

@@ -27,14 +27,15 @@ struct kernel_memory memory_of_kernel(void)
 static struct memory read_totals(pid_t pid)
 {
     struct memory memory = {.known = true};
-    uint64_t data_bytes = 0, text_bytes = 0;
-    struct proctree tree = proctree_read(pid);
+    uint64_t data_bytes = 0, text_bytes = 0, given_back_bytes = 0;
+    struct proctree tree = proctree_read_server(pid);
     for (size_t i = 0; i < tree.count; i++) {
         struct procfile status, rollup;
         procfile_read(&status, "/proc/%d/status", tree.processes[i].pid);
         memory.virtual_bytes += procfile_field(&status, "VmSize");
         memory.page_table_bytes += procfile_field(&status, "VmPTE");
         text_bytes = MAX(text_bytes, procfile_field(&status, "RssFile"));
+        given_back_bytes += procfile_field(&status, "VmHWM") - procfile_field(&status, "VmRSS");
         /* The roll-up is exact, where status lags by many pages, but only the owner may read it. */
         if (procfile_read(&rollup, "/proc/%d/smaps_rollup", tree.processes[i].pid))
             data_bytes +=
@@ -47,6 +48,7 @@ static struct memory read_totals(pid_t pid)
     }
     memory.known &= tree.count > 0;
     memory.rss_bytes = data_bytes + text_bytes;
+    memory.peak_rss_bytes = memory.rss_bytes + given_back_bytes;
     memory.data_bytes = (int64_t)data_bytes;
     proctree_free(&tree);
     return memory;

@@ -26,7 +26,8 @@ struct kernel_memory {
 struct memory {
     bool known;
     uint64_t virtual_bytes, page_table_bytes;
-    uint64_t rss_bytes; /* a page that several of its processes share counts once */
+    uint64_t rss_bytes;      /* a page that several of its processes share counts once */
+    uint64_t peak_rss_bytes; /* the same, with each process at the most that it has held */
     int64_t initial_data_bytes, data_bytes; /* without program text */
 
     struct {

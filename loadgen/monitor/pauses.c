@@ -98,6 +98,7 @@ void pauses_restart(struct pause_monitor *monitor)
     read_server_wait_ns(monitor);
     pauses_unwatched_cpu_ns(monitor);
     monitor->probes = (struct probes){0};
+    monitor->kept_ns = 0;
 }
 
 void pauses_probe(struct pause_monitor *monitor, bool again)
@@ -132,7 +133,9 @@ bool pauses_seen(struct pause_monitor *monitor, uint64_t threshold_ns)
     uint64_t ran_ns = monitor->watched_run_ns - probes.first_run_ns;
     if (run_time_exact && probes.runnable_ns > ran_ns)
         server_ns = MAX(server_ns, probes.runnable_ns - ran_ns);
-    return pauses_outside_wait_ns(&generator, 1) >= threshold_ns ||
+    uint64_t generator_ns = pauses_outside_wait_ns(&generator, 1);
+    monitor->kept_ns += generator_ns + server_ns;
+    return generator_ns >= threshold_ns ||
            (server_ns >= threshold_ns &&
             server_ns >= threshold_ns + pauses_unwatched_cpu_ns(monitor) &&
             !quota_has_throttled(&monitor->quota));

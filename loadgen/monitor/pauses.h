@@ -28,6 +28,7 @@ struct pause_monitor {
         uint64_t wait_ns;      /* the outside wait until then */
         bool any;
     } probes;
+    uint64_t kept_ns; /* from their CPUs, both sides together, as far as pauses_seen has found */
     uint64_t watched_run_ns;   /* of the threads in `server`, since the monitor was opened */
     uint64_t unwatched_cpu_ns; /* of the server's other threads, when that was last read */
 };

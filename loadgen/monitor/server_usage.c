@@ -14,7 +14,7 @@ void server_usage_begin(struct server_usage *usage, pid_t pid, bool count_switch
     usage->count_switches = count_switches;
     if (!pid)
         return;
-    usage->tree = proctree_read(pid);
+    usage->tree = proctree_read_server(pid);
     if (usage->count_switches)
         usage->switches = proctree_switches(&usage->tree, &usage->thread_digest);
     usage->cpu_ns = proctree_cpu_ns(&usage->tree);
@@ -29,7 +29,6 @@ static void count_processes(struct server_usage *usage, const struct proctree *t
             usage->died = process->zombie;
         usage->processes += !process->zombie;
         usage->threads += process->zombie ? 0 : process->threads;
-        usage->children_unrecorded |= process->ignores_children;
     }
 }
 
@@ -39,11 +38,14 @@ void server_usage_end(struct server_usage *usage)
         return;
     /* Listing /proc takes a moment, during which a spinning server goes on using CPU. */
     uint64_t prompt_cpu_ns = proctree_cpu_ns(&usage->tree);
-    struct proctree tree = proctree_read(usage->pid);
+    struct proctree tree = proctree_read_server(usage->pid);
     bool alone = tree.count == 1 && usage->tree.count == 1 &&
-                 tree.processes->reaped_cpu_ns == usage->tree.processes->reaped_cpu_ns;
+                 tree.processes->reaped_cpu_ns == usage->tree.processes->reaped_cpu_ns &&
+                 tree.supervisor.reaped_cpu_ns == usage->tree.supervisor.reaped_cpu_ns;
     uint64_t cpu_ns = alone ? prompt_cpu_ns : proctree_cpu_ns(&tree);
     count_processes(usage, &tree);
+    usage->children_unrecorded =
+        !usage->died && children_went_unrecorded(&usage->children, &usage->tree, &tree);
     add_ticks(usage, &tree, 1);
     add_ticks(usage, &usage->tree, -1);
     usage->cpu_known = !usage->died && cpu_ns >= usage->cpu_ns;

@@ -60,6 +60,8 @@ static bool at_request_limit(const struct client *client)
 static void replace_connection(struct client *client)
 {
     bool planned = at_request_limit(client) || client->message->may_close;
+    /* One that was opened ahead of its request would hold up a worker of such a server. */
+    planned |= client->served == 1 && client->active && client_options->reopen_idle;
     if (!planned && !client->verified) {
         client_ended_by_fault(
             client, ENDED_WITH_NOTICE,

@@ -106,7 +106,7 @@ static json_t *stalls(const struct trial *trial, bool timed)
     if (!timed || !window->pauses_watched || trial->options->rate_per_s == 0)
         return json_null();
     return json_pack("{so so so so}", "count", count(window->stalls.count), "computing",
-                     count(window->stalls.computing), "among", count(window->net_latency_ns.count),
+                     count(window->stalls.computing), "among", count(window->stalls.among),
                      "longest_us", us_if(window->stalls.count > 0, window->stalls.longest_ns));
 }
 
@@ -143,6 +143,7 @@ static void add_memory(json_t *object, const struct memory *memory, const struct
 {
     bool known = memory->known;
     json_object_set_new(object, "rss_bytes", integer_if(memory->rss_bytes > 0, memory->rss_bytes));
+    json_object_set_new(object, "peak_rss_bytes", integer_if(known, memory->peak_rss_bytes));
     json_object_set_new(object, "virtual_bytes", integer_if(known, memory->virtual_bytes));
     json_object_set_new(object, "page_table_bytes", integer_if(known, memory->page_table_bytes));
     json_object_set_new(object, "kernel_bytes", whole(figures->kernel_bytes));
@@ -176,6 +177,16 @@ static void add_counters(json_t *object, const struct target_stats *target,
     json_object_set_new(object, "syscalls_per_request", real(figures->per_request.syscalls));
 }
 
+/* Why its figures may leave out some of its work. */
+static json_t *uncounted(const struct trial *trial)
+{
+    const struct options *options = trial->options;
+    if ((options->given_pid && options->server_pid != options->given_pid) ||
+        trial->server.did_no_work)
+        return json_string("other_listener");
+    return trial->server.children_unrecorded ? json_string("children") : json_null();
+}
+
 static json_t *server(const struct trial *trial, const struct figures *figures)
 {
     const struct server_usage *usage = &trial->server;
@@ -189,6 +200,7 @@ static json_t *server(const struct trial *trial, const struct figures *figures)
                         integer_if(usage->cpu_known && usage->pid, usage->processes));
     json_object_set_new(object, "threads",
                         integer_if(usage->cpu_known && usage->pid, usage->threads));
+    json_object_set_new(object, "uncounted", uncounted(trial));
     const char *system = trial->stats.target.after.system;
     json_object_set_new(object, "system", *system ? json_string(system) : json_null());
     bool was_found = usage->cpu_known && usage->pid && !trial->options->given_pid;

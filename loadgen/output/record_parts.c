@@ -79,6 +79,12 @@ static json_t *by_request(const struct trial *trial)
                       is_alone ? route->method : "*", "name", is_alone ? name : "other routes",
                       "routes", count(part->routes), "weight", part->weight, "reply_bytes",
                       record_mean_reply_bytes(trial, i));
+        const struct window *window = &trial->stats.window;
+        const struct histogram *net = &window->breakdown.parts[breakdown_route(i)].net_latency_ns;
+        bool is_known = window->pauses_watched && net->count > 0 && !window->unanswered;
+        json_object_set_new(
+            object, "net_latency",
+            json_pack("{so}", "p99_us", us_if(is_known, histogram_percentile(net, 99))));
         json_array_append_new(array, with_part(object, trial, breakdown_route(i)));
     }
     return array;

@@ -10,15 +10,16 @@
 #include <sys/param.h>
 
 static const char help[] =
-    "Usage: c10k-paired LOAD --and LOAD [--and LOAD...]\n"
+    "Usage: c10k-paired [--whole-set] LOAD --and LOAD [--and LOAD...]\n"
     "Measure several servers in short turns that alternate, and print a JSON record for each.\n\n"
     "Each LOAD is a c10k-load command line with --server-pid. Its --duration is the sum of that\n"
     "server's turns. Give all the same --seed, so that a round has the same due times for each.\n"
     "If a server never sleeps, nothing is measured and only its record is printed.\n"
     "c10k run and c10k versus use this program, and work out the ratios.\n\n"
     "Options:\n"
-    "  -h, --help     show this help\n"
-    "      --version  show the version\n\n"
+    "      --whole-set  count a server's CPU time between its turns too\n"
+    "  -h, --help       show this help\n"
+    "      --version    show the version\n\n"
     "Examples:\n"
     "  c10k-paired -r 500 -d 1s --server-pid 41 http://127.0.0.1:8081/ --and \\\n"
     "              -r 500 -d 1s --server-pid 42 http://127.0.0.1:8082/\n";
@@ -125,9 +126,10 @@ int main(int argc, char **argv)
         fputs(help, argc < 2 ? stderr : stdout);
         return argc < 2 ? EXIT_USAGE : EXIT_SUCCESS;
     }
-    read_loads(argc, argv);
+    bool counts_whole_set = strcmp(argv[1], "--whole-set") == 0;
+    read_loads(argc - counts_whole_set, argv + counts_whole_set);
     for (size_t i = 0; i < count; i++)
-        members[i] = member_start(&loads[i], i);
+        members[i] = member_start(&loads[i], i, counts_whole_set);
 
     size_t never_idle = prepare();
     struct member_command report = {STEP_REPORT};

@@ -6,6 +6,7 @@
 
 #include <err.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,12 +24,14 @@ static void report(struct trial *trial, const struct noise *noise, size_t slot)
     fflush(stdout);
 }
 
-static _Noreturn void serve_commands(const struct options *options, size_t slot, int socket)
+static _Noreturn void serve_commands(const struct options *options, size_t slot,
+                                     bool counts_whole_set, int socket)
 {
     static struct trial trial;
     struct member_state state = {0};
     uint64_t begin_cpu_ns = 0;
     trial.options = options;
+    trial.turns.counts_whole_set = counts_whole_set;
     breakdown_configure(options);
     for (struct member_command command; recv(socket, &command, sizeof command, 0) > 0;) {
         switch (command.step) {
@@ -51,6 +54,7 @@ static _Noreturn void serve_commands(const struct options *options, size_t slot,
             break;
         case STEP_END:
             turns_end(&trial);
+            state.server_cpu_ns = MAX(state.server_cpu_ns, trial.turns.whole_cpu_ns);
             break;
         case STEP_REPORT:
             report(&trial, &command.noise, slot);
@@ -61,7 +65,7 @@ static _Noreturn void serve_commands(const struct options *options, size_t slot,
     _exit(EXIT_SUCCESS);
 }
 
-struct member member_start(const struct options *options, size_t slot)
+struct member member_start(const struct options *options, size_t slot, bool counts_whole_set)
 {
     int ends[2];
     pid_t parent = getpid();
@@ -80,7 +84,7 @@ struct member member_start(const struct options *options, size_t slot)
     for (int fd = STDERR_FILENO + 1; fd < ends[1]; fd++)
         close(fd);
     progress_mute();
-    serve_commands(options, slot, ends[1]);
+    serve_commands(options, slot, counts_whole_set, ends[1]);
 }
 
 void member_do(struct member *member, const struct member_command *command)

@@ -27,7 +27,7 @@ struct member {
 };
 
 /* Forks a process that waits for commands. Its record will carry `slot`. */
-struct member member_start(const struct options *options, size_t slot);
+struct member member_start(const struct options *options, size_t slot, bool counts_whole_set);
 
 /* Has it do one step, and waits until it has. Exits if the process has died. */
 void member_do(struct member *member, const struct member_command *command);

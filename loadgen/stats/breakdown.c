@@ -47,6 +47,7 @@ void breakdown_merge(struct breakdown *into, const struct breakdown *from)
         into->parts[i].failed += from->parts[i].failed;
         into->parts[i].replies_meanwhile += from->parts[i].replies_meanwhile;
         histogram_merge(&into->parts[i].latency_ns, &from->parts[i].latency_ns);
+        histogram_merge(&into->parts[i].net_latency_ns, &from->parts[i].net_latency_ns);
     }
 }
 

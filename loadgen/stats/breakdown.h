@@ -12,6 +12,7 @@ struct part {
     uint64_t scheduled, failed;
     uint64_t replies_meanwhile; /* of a step: those that came during it, whenever they were due */
     struct histogram latency_ns;
+    struct histogram net_latency_ns; /* of a route, as in struct window */
 };
 
 struct breakdown {
@@ -26,7 +27,7 @@ struct breakdown {
 };
 
 /*
- * Call it first, once in a process. A histogram is 30 KB, so the parts that the options do not need
+ * Call it first, once in a process. A part is 60 KB, so the parts that the options do not need
  * are never touched: clear or copy a struct that ends in a breakdown without its unused bytes.
  */
 void breakdown_configure(const struct options *options);

@@ -42,6 +42,7 @@ void window_merge(struct window *into, const struct window *from)
     histogram_merge(&into->net_latency_ns, &from->net_latency_ns);
     into->stalls.count += from->stalls.count;
     into->stalls.computing += from->stalls.computing;
+    into->stalls.among += from->stalls.among;
     keep_larger(&into->stalls.longest_ns, from->stalls.longest_ns);
     breakdown_merge(&into->breakdown, &from->breakdown);
 }

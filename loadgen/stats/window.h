@@ -31,7 +31,8 @@ struct window {
     struct {
         uint64_t count, longest_ns;
         uint64_t computing; /* those in which it used its CPU, and did not sleep */
-    } stalls;               /* the server's own, among those requests */
+        uint64_t among;     /* requests that met no pause as long as a stall */
+    } stalls;               /* the server's own */
 
     struct breakdown breakdown; /* last */
 };

@@ -13,6 +13,7 @@
 #define TICK_NS (10 * NS_PER_MS)
 #define MAX_SEGMENT_NS (10 * SEGMENT_NS)
 
+enum { WAITS_IN_TURN = 8, QUEUE_SHARE = 8 };
 enum { SENDS_PER_ITERATION = 64 }; /* then look for replies, so that their times stay true */
 
 struct request_loop {
@@ -25,8 +26,10 @@ struct request_loop {
     uint64_t random; /* picks from the mix */
     bool has_parts;  /* there is a mix or a ramp to count by */
     uint64_t start_ns, now_ns, close_ns, give_up_ns;
-    uint64_t awaited;  /* replies */
-    size_t slow_calls; /* made so far */
+    uint64_t awaited;         /* replies */
+    size_t slow_calls;        /* made so far */
+    uint64_t longest_wait_ns; /* the fastest reply of the slowest route */
+    bool met_queue;           /* the last reply of a route that slow did */
 
     /* The free clients, oldest first, so that every active connection takes its turn. */
     struct client **free;
@@ -108,10 +111,16 @@ static void record_reply(struct request_loop *loop, const struct client *client)
     uint64_t latency_ns = loop->now_ns - client->due_ns;
     int64_t offset_ns = (int64_t)(client->due_ns - loop->start_ns);
     histogram_add(&loop->segment->latency_ns, latency_ns);
+    if (loop->trial->options->has_mix)
+        segment_note_route(loop->segment, breakdown_route(client->message->route->part),
+                           latency_ns);
     if (loop->open_loop) {
         uint64_t *fastest_ns = &client->message->route->fastest_ns;
         *fastest_ns = *fastest_ns ? MIN(*fastest_ns, latency_ns) : latency_ns;
         segment_note_reply(loop->segment, latency_ns, *fastest_ns);
+        loop->longest_wait_ns = MAX(loop->longest_wait_ns, *fastest_ns);
+        if (2 * *fastest_ns > loop->longest_wait_ns)
+            loop->met_queue = latency_ns > *fastest_ns + *fastest_ns / QUEUE_SHARE;
     }
     window->completed++;
     window->last_reply_ns = loop->now_ns - loop->start_ns;
@@ -186,6 +195,21 @@ static bool sleeps_before_next_request(struct request_loop *loop)
     return asleep;
 }
 
+/*
+ * A server whose requests wait for a backend is never idle, and would take one long turn. That can
+ * end once the drain is a small part of it: if a reply has met no queue, so that none is cut short,
+ * or if another program has taken the CPU.
+ */
+static bool busy_turn_is_over(struct request_loop *loop)
+{
+    uint64_t length_ns = loop->now_ns - loop->start_ns;
+    if (length_ns < WAITS_IN_TURN * MAX(loop->longest_wait_ns, loop->trial->turns.longest_wait_ns))
+        return false;
+    if (loop->longest_wait_ns && !loop->met_queue && length_ns >= MAX_SEGMENT_NS)
+        return true;
+    return segment_is_disturbed(loop->segment, loop->now_ns, SEGMENT_NS);
+}
+
 static bool turn_is_over(struct request_loop *loop, bool idle)
 {
     uint64_t turn_ns = loop->span->turn_ns;
@@ -194,7 +218,7 @@ static bool turn_is_over(struct request_loop *loop, bool idle)
     if (!loop->open_loop)
         return true;
     if (!idle)
-        return segment_is_disturbed(loop->segment, loop->now_ns, SEGMENT_NS);
+        return busy_turn_is_over(loop);
     return loop->window->last_reply_ns >= turn_ns && sleeps_before_next_request(loop);
 }
 
@@ -222,6 +246,7 @@ static void run(struct request_loop *loop)
 {
     struct window *window = loop->window;
     struct background *background = &loop->trial->background;
+    struct server_usage *server = &loop->trial->server;
     uint64_t tick_ns = 0;
     while (!finished(loop)) {
         uint64_t iteration_ns = loop->now_ns, sent = window->sent, bytes = transport_bytes_moved();
@@ -236,6 +261,8 @@ static void run(struct request_loop *loop)
                           window->completed, "replies");
             make_slow_calls(loop);
         }
+        if (server->tree.count)
+            children_look(&server->children, &server->tree, iteration_ns);
         send_due(loop);
         size_t steps = 0;
         uint64_t next_ns = MIN(next_send_ns(loop), tick_ns);
@@ -370,6 +397,8 @@ void request_loop_run(struct trial *trial, const struct span *span, struct windo
     end_segment(&loop, false);
     count_unanswered(&loop);
     trial->next_active += loop.popped;
+    if (span->turn_ns)
+        trial->turns.longest_wait_ns = loop.longest_wait_ns;
     free(loop.free);
 }
 

@@ -24,7 +24,7 @@ enum { MAX_NS_PER_BYTE = 4 };         /* and for each byte that it copies, or en
 
 void segment_begin(struct segment *segment, struct pause_monitor *pauses)
 {
-    memset(segment, 0, sizeof *segment);
+    memset(segment, 0, offsetof(struct segment, by_route));
     segment->pauses = pauses;
     if (pauses) {
         pauses_restart(pauses);
@@ -45,6 +45,12 @@ void segment_note_reply(struct segment *segment, uint64_t latency_ns, uint64_t f
     segment->usual_work_ns += fastest_ns;
     if (latency_ns >= MAX(fastest_ns + MIN_STALL_NS, STALL_FACTOR * fastest_ns))
         segment->server_stall_ns = MAX(segment->server_stall_ns, latency_ns - fastest_ns);
+}
+
+void segment_note_route(struct segment *segment, int part, uint64_t latency_ns)
+{
+    if (segment->pauses && segment->route_replies < MAX_ROUTE_REPLIES)
+        segment->by_route[segment->route_replies++] = (struct route_reply){part, latency_ns};
 }
 
 void segment_note_silence(struct segment *segment, uint64_t now_ns, bool owes_reply, bool replied)
@@ -83,16 +89,29 @@ static void count_stall(struct segment *segment, struct window *window, uint64_t
 
 /*
  * A server that shares its CPU also waits during a stall of its own, which looks like a pause. But
- * no pause makes it compute for a stall's length, beyond what its replies usually take.
+ * no pause makes it compute for a stall's length beyond what its replies usually take, nor makes a
+ * reply later by that much than the pause was long.
  */
-static void count_stall_in_pause(const struct segment *segment, struct window *window)
+static void count_stall_in_pause(struct segment *segment, struct window *window, uint64_t pause_ns)
 {
     uint64_t ran_ns = segment->pauses->watched_run_ns - segment->server_ran_ns;
-    if (ran_ns < segment->usual_work_ns + MIN_STALL_NS)
+    bool computed = ran_ns >= segment->usual_work_ns + MIN_STALL_NS;
+    if (!computed && segment->server_stall_ns < pause_ns + MIN_STALL_NS)
         return;
     window->stalls.count++;
-    window->stalls.computing++;
-    window->stalls.longest_ns = MAX(window->stalls.longest_ns, ran_ns - segment->usual_work_ns);
+    window->stalls.computing += computed;
+    window->stalls.longest_ns =
+        MAX(window->stalls.longest_ns,
+            computed ? ran_ns - segment->usual_work_ns : segment->server_stall_ns - pause_ns);
+}
+
+static void keep_as_net(const struct segment *segment, struct window *window)
+{
+    histogram_merge(&window->net_latency_ns, &segment->latency_ns);
+    for (size_t i = 0; i < segment->route_replies; i++) {
+        struct route_reply reply = segment->by_route[i];
+        histogram_add(&window->breakdown.parts[reply.part].net_latency_ns, reply.latency_ns);
+    }
 }
 
 void segment_end(struct segment *segment, struct window *window, uint64_t now_ns,
@@ -106,16 +125,23 @@ void segment_end(struct segment *segment, struct window *window, uint64_t now_ns
         paused = pauses_seen(segment->pauses, threshold_ns) ||
                  segment->generator_stall_ns >= threshold_ns;
         window->pauses_watched = true;
-        if (!paused && !segment->paused) {
-            histogram_merge(&window->net_latency_ns, &segment->latency_ns);
-            if (segment->server_stall_ns)
-                count_stall(segment, window, now_ns);
-        } else if (segment->server_stall_ns) {
-            count_stall_in_pause(segment, window);
-        }
+        uint64_t own_pause_ns = segment->pauses->kept_ns + segment->generator_stall_ns;
+        uint64_t pause_ns = own_pause_ns + segment->earlier_pause_ns;
+        bool is_net = !paused && !segment->paused;
+        if (is_net)
+            keep_as_net(segment, window);
+        if (is_net || pause_ns < MIN_STALL_NS)
+            window->stalls.among += segment->latency_ns.count;
+        if (segment->server_stall_ns && is_net)
+            count_stall(segment, window, now_ns);
+        else if (segment->server_stall_ns)
+            count_stall_in_pause(segment, window, pause_ns);
+        segment->earlier_pause_ns = paused && requests_waiting ? own_pause_ns : 0;
+        segment->pauses->kept_ns = 0;
         segment->server_ran_ns = segment->pauses->watched_run_ns;
     }
     memset(&segment->latency_ns, 0, sizeof segment->latency_ns);
+    segment->route_replies = 0;
     segment->start_ns = now_ns;
     segment->generator_stall_ns = 0;
     segment->server_stall_ns = 0;

@@ -348,8 +348,8 @@ static void judge_server_process(struct assessment *assessment, const struct tri
                     "a cpu_ns that rose during the window.");
     if (trial->server.children_unrecorded)
         add_problem(assessment, STATUS_OK,
-                    "The server ignores SIGCHLD, so the CPU time of children that exited is "
-                    "missing. Make it wait for them.");
+                    "The server does not wait for its children, so the CPU time of those that "
+                    "exited is missing. Make it wait, and not ignore SIGCHLD.");
 }
 
 struct assessment status_assess(const struct trial *trial)

@@ -16,6 +16,7 @@ enum { MAX_TURNS = 4000 }; /* each is a row of the record */
 #define MAX_TURN_NS (100 * NS_PER_MS)
 #define MAX_SETTLE_NS (50 * NS_PER_MS)
 #define MAX_START_UP_NS (500 * NS_PER_MS)
+#define MAX_BACKLOG_NS (5 * NS_PER_S) /* from the warm-up, which must not count in a whole set */
 
 /*
  * At a low rate the cost of waking changes within milliseconds, so the shortest turns pair best.
@@ -36,7 +37,8 @@ bool turns_prepare_short(struct trial *trial)
     log->short_ns = turn_length_ns(trial->options);
     if (!trial_open(trial) || !trial_warm_up(trial))
         return false;
-    if (busy_threads_await_sleep(&trial->busy_threads, MAX_START_UP_NS) >= MAX_START_UP_NS)
+    uint64_t most_ns = log->counts_whole_set ? MAX_BACKLOG_NS : MAX_START_UP_NS;
+    if (busy_threads_await_sleep(&trial->busy_threads, most_ns) >= most_ns)
         log->problem = TURNS_NEVER_IDLE;
     return log->problem == TURNS_OK;
 }
@@ -44,6 +46,7 @@ bool turns_prepare_short(struct trial *trial)
 void turns_begin(struct trial *trial, bool has_stats_route)
 {
     server_usage_begin(&trial->server, trial->options->server_pid, !has_stats_route);
+    trial->turns.begin_cpu_ns = busy_threads_cpu_ns(&trial->busy_threads);
     trial->window_start_unix_ns = clock_read_ns(CLOCK_REALTIME);
 }
 
@@ -141,15 +144,23 @@ void turns_end(struct trial *trial)
         memory_end(&trial->memory, trial->options->server_pid);
 
     /* Work in processes that were not watched may have been taken for another program's. */
-    uint64_t seen_ns = log->cpu_ns + log->lead_in_cpu_ns;
+    uint64_t seen_ns = log->counts_whole_set ? cpu_since(trial, log->begin_cpu_ns)
+                                             : log->cpu_ns + log->lead_in_cpu_ns;
     bool all_seen = server->cpu_ns <= seen_ns + seen_ns * MAX_CPU_OUTSIDE_PERCENT / 100;
     window->pauses_watched &= all_seen;
     if (!log->short_ns)
         return;
 
+    if (log->slow_drains > log->count / 10)
+        log->problem = TURNS_SLOW_DRAIN;
+    if (log->counts_whole_set && server->cpu_known) { /* but for the share of the lead-ins */
+        uint64_t replies = MAX(window->completed + window->lead_in_requests, 1);
+        log->whole_cpu_ns = server->cpu_ns;
+        server->cpu_ns =
+            (uint64_t)((double)server->cpu_ns * (double)window->completed / (double)replies);
+        return;
+    }
     server->cpu_ns = log->cpu_ns;
     if (server->cpu_known && !all_seen && !window->behind) /* which would work off its queue */
         log->problem = TURNS_CPU_OUTSIDE;
-    else if (log->slow_drains > log->count / 10)
-        log->problem = TURNS_SLOW_DRAIN;
 }

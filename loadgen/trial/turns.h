@@ -26,11 +26,15 @@ struct turn {
 };
 
 struct turn_log {
-    uint64_t short_ns; /* the least that a short turn lasts; 0 under unbroken load */
+    uint64_t short_ns;        /* the least that a short turn lasts; 0 under unbroken load */
+    bool counts_whole_set;    /* the server's CPU time between its turns counts too */
+    uint64_t longest_wait_ns; /* in the last turn: the fastest reply of its slowest route */
     struct turn *turns;
     size_t count, slow_drains;
     enum turns_problem problem;
     uint64_t cpu_ns, lead_in_cpu_ns; /* of the server's busy processes */
+    uint64_t begin_cpu_ns;           /* their clocks' sum, at turns_begin */
+    uint64_t whole_cpu_ns;           /* of all its processes, from turns_begin to turns_end */
 };
 
 /* Connects and warms up. Returns whether the server can take short turns. */

@@ -15,6 +15,7 @@
 enum {
     STATE = 3,
     PPID = 4,
+    CMINFLT = 11,
     UTIME = 14,
     STIME = 15,
     CUTIME = 16,
@@ -37,11 +38,13 @@ static bool read_process(pid_t pid, struct process *process)
         .pid = pid,
         .parent = (pid_t)procfile_word(fields, PPID - STATE),
         .zombie = fields[0] == 'Z' && threads <= 1,
+        .is_supervisor = strstr(stat.text, "(c10k-supervise)"),
         .ignores_children = procfile_word(fields, SIGIGNORE - STATE) >> (SIGCHLD - 1) & 1,
         .threads = threads,
         .user_ticks = procfile_word(fields, UTIME - STATE),
         .system_ticks = procfile_word(fields, STIME - STATE),
         .reaped_cpu_ns = ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK)),
+        .reaped_faults = procfile_word(fields, CMINFLT - STATE),
     };
     return true;
 }
@@ -71,12 +74,19 @@ static int by_pid(const void *left, const void *right)
     return ((const struct process *)left)->pid - ((const struct process *)right)->pid;
 }
 
+static const struct process *find(const struct proctree *tree, pid_t pid)
+{
+    if (!tree->count)
+        return NULL;
+    return bsearch(&(struct process){.pid = pid}, tree->processes, tree->count,
+                   sizeof *tree->processes, by_pid);
+}
+
 static bool descends(const struct proctree *all, const struct process *process, pid_t root)
 {
     /* The listing is not atomic, so reused ids could form a cycle: bound the climb. */
     for (size_t steps = 0; process && process->pid != root && steps < all->count; steps++)
-        process = bsearch(&(struct process){.pid = process->parent}, all->processes, all->count,
-                          sizeof *process, by_pid);
+        process = find(all, process->parent);
     return process && process->pid == root;
 }
 
@@ -100,23 +110,50 @@ struct proctree proctree_read_all(void)
     return read_processes(false);
 }
 
+/*
+ * Many entries of /proc are kernel threads. They have no session, and getsid costs less than
+ * reading their files. If a process was born into a session, each descendant is in that one or,
+ * after setsid, in a new one. A process that made its own may have older children without any.
+ */
+static struct proctree read_around(pid_t pid)
+{
+    pid_t session = getsid(pid);
+    return read_processes(session > 0 && session != pid);
+}
+
+static void add_descendants(struct proctree *tree, const struct proctree *all, pid_t root)
+{
+    const struct process self = {.pid = getpid(), .parent = getppid()};
+    bool beneath = root != self.pid && descends(all, &self, root);
+    for (const struct process *each = all->processes; each < all->processes + all->count; each++)
+        if (each->pid != tree->supervisor.pid && descends(all, each, root) &&
+            (!beneath || !descends(all, each, self.pid)))
+            append(tree, each);
+}
+
 struct proctree proctree_read(pid_t root)
 {
-    /*
-     * Many entries of /proc are kernel threads. They have no session, and getsid costs less than
-     * reading their files. If the root was born into a session, each descendant is in that one or,
-     * after setsid, in a new one. A root that made its own may have older children without any.
-     */
-    pid_t session = getsid(root);
-    struct proctree all = read_processes(session > 0 && session != root), tree = {0};
-    const struct process self = {.pid = getpid(), .parent = getppid()};
-    bool beneath = root != self.pid && descends(&all, &self, root);
-    for (size_t i = 0; i < all.count; i++)
-        if (descends(&all, &all.processes[i], root) &&
-            (!beneath || !descends(&all, &all.processes[i], getpid())))
-            append(&tree, &all.processes[i]);
+    struct proctree all = read_around(root), tree = {0};
+    add_descendants(&tree, &all, root);
     proctree_free(&all);
     return tree;
+}
+
+struct proctree proctree_read_server(pid_t server)
+{
+    struct proctree all = read_around(server), tree = {0};
+    const struct process *own = find(&all, server);
+    const struct process *parent = own ? find(&all, own->parent) : NULL;
+    if (parent && parent->is_supervisor)
+        tree.supervisor = *parent;
+    add_descendants(&tree, &all, tree.supervisor.pid ? tree.supervisor.pid : server);
+    proctree_free(&all);
+    return tree;
+}
+
+bool proctree_has(const struct proctree *tree, pid_t pid)
+{
+    return find(tree, pid);
 }
 
 void proctree_free(struct proctree *tree)
@@ -127,7 +164,7 @@ void proctree_free(struct proctree *tree)
 
 uint64_t proctree_cpu_ns(const struct proctree *tree)
 {
-    uint64_t total_ns = 0;
+    uint64_t total_ns = tree->supervisor.reaped_cpu_ns;
     for (size_t i = 0; i < tree->count; i++) {
         clockid_t clock;
         if (clock_getcpuclockid(tree->processes[i].pid, &clock) == 0)

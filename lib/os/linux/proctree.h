@@ -9,20 +9,28 @@
 struct process {
     pid_t pid, parent;
     bool zombie;
+    bool is_supervisor;    /* c10k-supervise */
     bool ignores_children; /* so the kernel keeps no account of those that exit */
     uint64_t threads;
     uint64_t user_ticks, system_ticks; /* sampled by the kernel's timer, so only roughly right */
     uint64_t reaped_cpu_ns;            /* of the children that it has waited for, in 10 ms steps */
+    uint64_t reaped_faults;            /* their page faults, of which every process has some */
 };
 
 struct proctree {
     struct process *processes;
-    size_t count; /* 0 if the root does not exist */
+    size_t count;              /* 0 if the root does not exist */
+    struct process supervisor; /* which is not among them; zeros if there is none */
 };
 
 /* If the caller descends from `root`, it and its own descendants are left out. */
 struct proctree proctree_read(pid_t root);
 struct proctree proctree_read_all(void);
+
+/* If c10k-supervise started it, also those that have left their parents, which that inherits. */
+struct proctree proctree_read_server(pid_t server);
+
+bool proctree_has(const struct proctree *tree, pid_t pid);
 void proctree_free(struct proctree *tree);
 
 /* CPU time of every thread that the processes have or had, and of the children they reaped. */
