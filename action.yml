@@ -11,14 +11,17 @@ inputs:
   experiment:
     description: An experiment file in the repository, with the load.
     default: ""
+  options:
+    description: Further options of c10k versus, such as --path /search --allow memory=20%.
+    default: ""
   base:
-    description: The commit to compare with.
-    default: ${{ github.event.pull_request.base.sha }}
+    description: The commit to compare with. By default, the first parent of the one checked out.
+    default: ""
 
 outputs:
   results:
     description: The result folder, with gate.json and report.html.
-    value: ${{ runner.temp }}/c10k-results
+    value: ${{ steps.gate.outputs.results }}
 
 runs:
   using: composite
@@ -28,28 +31,16 @@ runs:
       run: |
         "$GITHUB_ACTION_PATH/scripts/setup"
 
-    - name: Build both commits
-      shell: bash
-      env:
-        BASE: ${{ inputs.base }}
-        BUILD: ${{ inputs.build }}
-      run: |
-        git cat-file -e "${BASE:?give the commit to compare with, as base}^{commit}" 2>/dev/null ||
-          git fetch --depth 1 origin "$BASE"
-        git worktree add --detach "$RUNNER_TEMP/c10k-base" "$BASE"
-        (cd "$RUNNER_TEMP/c10k-base" && bash -ec "$BUILD")
-        bash -ec "$BUILD"
-
-    - name: Run the gate
+    - name: Build both commits, and run the gate
+      id: gate
       shell: bash
       env:
         SERVER: ${{ inputs.server }}
+        BUILD: ${{ inputs.build }}
         EXPERIMENT: ${{ inputs.experiment }}
+        OPTIONS: ${{ inputs.options }}
+        BASE: ${{ inputs.base }}
+        PULL_REQUEST_HEAD: ${{ github.event.pull_request.head.sha }}
+        PULL_REQUEST_BASE: ${{ github.event.pull_request.base.sha }}
       run: |
-        results=$RUNNER_TEMP/c10k-results
-        status=0
-        "$GITHUB_ACTION_PATH/build/c10k" versus ${EXPERIMENT:+"$EXPERIMENT"} \
-          "base=env --chdir '$RUNNER_TEMP/c10k-base' $SERVER" "head=env $SERVER" \
-          --fail-on-regression --out "$results" || status=$?
-        if [ -f "$results/summary.md" ]; then cat "$results/summary.md" >>"$GITHUB_STEP_SUMMARY"; fi
-        exit "$status"
+        "$GITHUB_ACTION_PATH/scripts/action"
