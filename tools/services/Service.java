@@ -1,10 +1,9 @@
-// The arguments are described in services.ini.
+// Its changes are described in services.ini.
 import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.StringJoiner;
 import java.util.concurrent.Executors;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
@@ -16,12 +15,6 @@ public class Service {
         while (System.nanoTime() < end) {}
     }
 
-    static boolean pausesNow(String pause) {
-        if (pause.equals("count"))
-            return served.incrementAndGet() % 500 == 0;
-        return pause.equals("random") && ThreadLocalRandom.current().nextInt(500) == 0;
-    }
-
     static byte[] items() {
         StringJoiner items = new StringJoiner(",", "[", "]");
         for (int id = 0; id < 20; id++)
@@ -31,17 +24,16 @@ public class Service {
 
     public static void main(String[] arguments) throws IOException {
         int port = Integer.parseInt(arguments[0]);
-        double extraUs = Double.parseDouble(arguments[1]);
-        long payNs = 1_000_000 * Long.parseLong(arguments[3]);
+        String change = System.getenv().getOrDefault("CHANGE", "none");
+        double amount = Double.parseDouble(System.getenv().getOrDefault("AMOUNT", "0"));
         System.setProperty("sun.net.httpserver.nodelay", "true");
         HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", port), 1024);
         server.setExecutor(Executors.newFixedThreadPool(4));
         server.createContext("/", exchange -> {
-            compute(extraUs);
-            if (pausesNow(arguments[2]))
+            if (change.equals("cpu"))
+                compute(amount);
+            if (change.equals("pause") && served.incrementAndGet() % 500 == 0)
                 LockSupport.parkNanos(30_000_000);
-            if (exchange.getRequestURI().getPath().equals("/pay"))
-                LockSupport.parkNanos(payNs);
             byte[] body = items();
             exchange.sendResponseHeaders(200, body.length);
             exchange.getResponseBody().write(body);

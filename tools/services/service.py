@@ -1,51 +1,65 @@
-"""The arguments are described in services.ini."""
-import asyncio
+"""Flask, for gunicorn. Besides those in services.ini, its changes do AMOUNT microseconds of
+computing for each request somewhere else:
+  thread    in a thread that runs every 5 s;
+  orphan    in a process that has left its parent;
+  children  in children that nobody waits for.
+"""
 import itertools
-import json
-import random
-import sys
+import os
+import signal
+import threading
 import time
 
-PORT, EXTRA_US, PAUSE, PAY_MS = sys.argv[1:]
+import flask
+
+CHANGE, AMOUNT = os.environ.get("CHANGE"), float(os.environ.get("AMOUNT", 0))
 ITEMS = [{"id": number, "name": f"item {number}", "price": 3 * number} for number in range(20)]
+REQUESTS_FOR_A_CHILD = 50
+
+app = flask.Flask(__name__)
 served = itertools.count(1)
+owed, owing = os.pipe()  # a byte for each request
 
 
-def compute(seconds: float) -> None:
-    end = time.perf_counter() + seconds
-    while time.perf_counter() < end:
+def compute(requests: int) -> None:
+    end = time.thread_time() + requests * AMOUNT / 1e6
+    while time.thread_time() < end:
         pass
 
 
-def pauses_now() -> bool:
-    if PAUSE == "count":
-        return next(served) % 500 == 0
-    return PAUSE == "random" and random.randrange(500) == 0
+def work_off(every_s: float) -> None:
+    while True:
+        time.sleep(every_s)
+        compute(len(os.read(owed, 1 << 16)))
 
 
-async def answer(path: bytes) -> bytes:
-    compute(float(EXTRA_US) / 1e6)
-    if pauses_now():
+def start_orphan() -> None:
+    if child := os.fork():
+        os.waitpid(child, 0)
+        return
+    if not os.fork():
+        work_off(0.02)
+    os._exit(0)
+
+
+@app.get("/")
+def index() -> flask.Response:
+    number = next(served)
+    if CHANGE == "cpu":
+        compute(1)
+    if CHANGE == "pause" and number % 500 == 0:
         time.sleep(0.03)
-    if path == b"/pay":
-        await asyncio.sleep(float(PAY_MS) / 1000)
-    body = json.dumps(ITEMS).encode()
-    return b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+    if CHANGE in ("thread", "orphan"):
+        os.write(owing, b"x")
+    if CHANGE == "children" and number % REQUESTS_FOR_A_CHILD == 0 and not os.fork():
+        compute(REQUESTS_FOR_A_CHILD)
+        os._exit(0)
+    return flask.jsonify(ITEMS)
 
 
-async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    try:
-        while True:
-            head = await reader.readuntil(b"\r\n\r\n")
-            writer.write(await answer(head.split()[1]))
-            await writer.drain()
-    except (asyncio.IncompleteReadError, ConnectionError):
-        writer.close()
-
-
-async def main() -> None:
-    server = await asyncio.start_server(serve, "127.0.0.1", int(PORT))
-    await server.serve_forever()
-
-
-asyncio.run(main())
+if CHANGE == "thread":
+    threading.Thread(target=work_off, args=(5,), daemon=True).start()
+if CHANGE == "orphan":
+    start_orphan()
+if CHANGE == "children":
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)

@@ -2,6 +2,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
+from statistics import geometric_mean
 from typing import Literal
 
 from ..data.record import LoadRecord
@@ -30,6 +31,13 @@ def tail_us(trial: LoadRecord) -> float | None:
 
 def holds(trial: LoadRecord, bound_s: float) -> bool:
     return trial.status == "ok" and (tail_us(trial) or math.inf) <= 1e6 * bound_s
+
+
+def answered_per_s(trial: LoadRecord) -> float:
+    """A short window can hold a rate that is too high, by leaving a queue to be worked off after
+    it. So that time counts too."""
+    time_s = max(trial.watched_s, trial.settings.duration_s or 0)
+    return trial.requests.completed / time_s if time_s else trial.x
 
 
 @dataclass
@@ -74,7 +82,8 @@ def limit_at(trial: LoadRecord) -> Limit:
 
 
 def crossing(trials: list[LoadRecord], bound_s: float) -> Crossing:
-    """Between the rate that held and the next, as far as p99 at each suggests."""
+    """Between the rate that held and the next, as far as p99 at each suggests, and no more than
+    the server answered."""
     held, above = edge(trials, bound_s)
     rate = held.x if held else 0
     if not above:
@@ -83,20 +92,36 @@ def crossing(trials: list[LoadRecord], bound_s: float) -> Crossing:
     high = tail_us(above)
     if above.status == "ok" and low and high:
         rate *= (above.x / rate) ** math.log(1e6 * bound_s / low, high / low)
+    rate = min(rate, max(map(answered_per_s, trials)))
     return Crossing(rate, limit_at(above), above.noise.disturbed)
 
 
 @dataclass
 class Capacity:
+    """What the searches found, lowered to the rate that was then kept in a long trial."""
     crossings: dict[int, Crossing]  # by repeat
+    kept: LoadRecord | None
+    not_kept: list[LoadRecord]
+    most_answered_per_s: float
 
     @property
-    def rates(self) -> dict[int, float]:
+    def found(self) -> dict[int, float]:
         """By repeat: those that found the server's own limit or, without one, all that held."""
         held = {repeat: each for repeat, each in self.crossings.items() if each.rate_per_s}
         own = {repeat: each for repeat, each in held.items() if each.limit in ("latency", "server")}
         counted = own if own and not self.floor else held
         return {repeat: each.rate_per_s for repeat, each in counted.items()}
+
+    @property
+    def lowered_by(self) -> float:
+        return self.kept.x / geometric_mean(self.found.values()) if self.kept and self.found else 1
+
+    @property
+    def rates(self) -> dict[int, float]:
+        """By repeat. Their geometric mean is the capacity."""
+        if self.not_kept and not self.kept:
+            return {}
+        return {repeat: rate * self.lowered_by for repeat, rate in self.found.items()}
 
     @property
     def floor(self) -> Limit | None:
@@ -108,7 +133,8 @@ class Capacity:
     @property
     def disturbed(self) -> bool:
         """Whether noise may have ended a search early. It cannot make a rate hold."""
-        return any(each.disturbed for each in self.crossings.values())
+        return (any(each.disturbed for each in self.crossings.values())
+                or any(trial.noise.disturbed for trial in self.not_kept))
 
     @property
     def log_mean(self) -> stats.Mean:
@@ -126,18 +152,28 @@ class Capacity:
 
     @property
     def interval(self) -> tuple[float, float] | None:
+        """Its top is that of the searches, unless the server was seen not to reach it."""
         if self.floor or not self.rates:
             return None
-        found = self.log_mean.exp()
-        return (found.low, found.high) if found.low and found.high else None
+        mean = self.log_mean.exp()
+        if not mean.low or not mean.high:
+            return None
+        high = min(mean.high / self.lowered_by, self.most_answered_per_s,
+                   *(trial.x for trial in self.not_kept))
+        return mean.low, max(high, mean.value)
 
 
-def by_repeat(series: Series) -> dict[int, list[LoadRecord]]:
+def trials_of(series: Series) -> list[LoadRecord]:
+    return [trial for cell in series.cells for trial in cell.trials
+            if isinstance(trial, LoadRecord)]
+
+
+def by_repeat(trials: list[LoadRecord]) -> dict[int, list[LoadRecord]]:
+    """The searches."""
     found = defaultdict(list)
-    for cell in series.cells:
-        for trial in cell.trials:
-            if isinstance(trial, LoadRecord):
-                found[trial.repeat].append(trial)
+    for trial in trials:
+        if not trial.confirms:
+            found[trial.repeat].append(trial)
     return found
 
 
@@ -145,10 +181,25 @@ def cell_to_explain(series: Series, bound_s: float) -> Cell | None:
     """At the highest rate that held the bound or, without a bound, at the first point."""
     if not bound_s:
         return series.cells[0] if series.cells else None
+    if kept := of(series, bound_s).kept:
+        return series.at(kept.x)
     return next((cell for cell in reversed(series.cells)
                  if any(holds(trial, bound_s) for trial in cell.loads)), None)
 
 
+def of_trials(trials: list[LoadRecord], bound_s: float) -> Capacity:
+    long = [trial for trial in trials if trial.confirms]
+    return Capacity({repeat: crossing(own, bound_s) for repeat, own in by_repeat(trials).items()},
+                    next((trial for trial in long if holds(trial, bound_s)), None),
+                    [trial for trial in long if not holds(trial, bound_s)],
+                    max(map(answered_per_s, trials), default=0))
+
+
 def of(series: Series, bound_s: float) -> Capacity:
-    return Capacity({repeat: crossing(trials, bound_s)
-                     for repeat, trials in by_repeat(series).items()})
+    return of_trials(trials_of(series), bound_s)
+
+
+def ratio_error(own: Capacity, base: Capacity) -> float:
+    """The least standard error of their ratio. The searches' spread has neither their grid in it,
+    nor that one may have been lowered further than it needed."""
+    return max(GRID_ERROR, abs(math.log(own.lowered_by / base.lowered_by)) / 2)

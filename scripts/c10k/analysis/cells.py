@@ -127,7 +127,9 @@ def requests_behind(trial: Record, measure: Measure) -> int:
     if not measure.percentile or not isinstance(trial, LoadRecord):
         return 0
     if measure.request:
-        return trial.parts[measure.request].completed
+        part = trial.parts.get(measure.request)
+        set_aside = (trial.net_latency.set_aside_percent or 0) / 100 if measure.net else 0
+        return round(part.completed * (1 - set_aside)) if part else 0
     return sum(count for _, count in histogram(trial, measure.net))
 
 

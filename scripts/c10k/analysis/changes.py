@@ -11,7 +11,7 @@ from statistics import fmean
 
 from ..data import options
 from ..data.experiments import LoadExperiment
-from ..data.measures import CAPACITY, MEMORY, NET_P99, P99, Measure
+from ..data.measures import CAPACITY, MEMORY, NET_P99, P99, PEAK_MEMORY, Measure
 from ..data.server import Server
 from ..values import secrets
 from . import capacity, drift, findings, stats
@@ -21,7 +21,7 @@ from .ratios import Evidence
 from .results import Outcome, Series
 from .verdicts import Finding, Tolerances, finding_of
 
-ALWAYS_JUDGED = [P99, NET_P99, MEMORY]
+ALWAYS_JUDGED = [P99, NET_P99, MEMORY, PEAK_MEMORY]
 NO_PART_OF_THE_LOAD = {"ca", "insecure", "status", "reopen_idle", "idle_timeout", "varying", "key",
                        "connect_to"}
 
@@ -145,7 +145,9 @@ def of_capacity(before: Series, after: Series, bound_s: float) -> Evidence | Non
     if not earlier.value or not later.value or any(each.floor or each.fails
                                                    for each in (earlier, later)):
         return None
-    return Evidence(later.log_mean.minus(earlier.log_mean), later.value, earlier.value,
+    log_ratio = later.log_mean.minus(earlier.log_mean)
+    return Evidence(log_ratio.with_error_of(capacity.ratio_error(later, earlier)),
+                    later.value, earlier.value,
                     min(len(earlier.rates), len(later.rates)), earlier.disturbed or later.disturbed)
 
 

@@ -1,4 +1,5 @@
 """Two runs compared: the findings of each experiment, and a gate's view of them."""
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import UsageError
@@ -16,6 +17,8 @@ class Compared:
     b: Outcome | None  # None if B lacks this experiment
     found: list[Finding]
     gate: Gate
+    tolerances: Tolerances
+    allow: list[str]
 
 
 def counterpart(a: Outcome, runs: tuple[Run, Run]) -> Outcome | None:
@@ -47,21 +50,22 @@ def with_obstacle(finding: Finding) -> Finding:
     return finding
 
 
-def compare(runs: tuple[Run, Run], tolerance: float, tail_tolerance: float,
-            raw: bool) -> list[Compared]:
-    compared = [Compared(a, counterpart(a, runs), [], Gate(tolerance, tail_tolerance))
-                for a in runs[0].outcomes]
-    if not any(each.b and can_be_compared(each.a, each.b) for each in compared):
+def compare(runs: tuple[Run, Run], tolerances: Tolerances, raw: bool = False,
+            allow: Sequence[str] = ()) -> list[Compared]:
+    """`allow` adds to the allowances in B's experiments."""
+    pairs = [(a, counterpart(a, runs)) for a in runs[0].outcomes]
+    if not any(b and can_be_compared(a, b) for a, b in pairs):
         raise UsageError("the two runs have no model and load in common. Run the same experiment "
-                         "for both, with the same --capacity if its rates are shares.")
+                         "for both, with the same --capacity if its rates are shares. For two "
+                         "runs of versus, give both the same --rate and --connections.")
     earlier, later = (run.environment for run in runs)
-    same_machine = (earlier.machine, earlier.hosts) == (later.machine, later.hosts)
-    for each in compared:
-        if each.b:
-            found = changes.between(each.a, each.b, Tolerances(tolerance, tail_tolerance),
-                                    controlled=same_machine and not raw)
-            each.found = list(map(with_obstacle, found))
-        gate.between_runs(each.gate, each.a, each.b, each.found)
+    controlled = (earlier.machine, earlier.hosts) == (later.machine, later.hosts) and not raw
+    compared = []
+    for a, b in pairs:
+        found = list(map(with_obstacle, changes.between(a, b, tolerances, controlled))) if b else []
+        lines = [*(b.experiment.allow if b else []), *allow]
+        checked = gate.between_runs(a, b, found, gate.allowances_of(lines, tolerances))
+        compared.append(Compared(a, b, found, checked, tolerances, lines))
     return compared
 
 

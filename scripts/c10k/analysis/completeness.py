@@ -9,7 +9,7 @@ from .results import Run
 
 class Count(NamedTuple):
     done: int
-    planned: int  # a search for one capacity counts as one
+    planned: int  # a search counts as one, and a server's last includes the confirmation
 
     @property
     def whole(self) -> bool:
@@ -21,6 +21,8 @@ def count_done(experiment: Experiment, trials: list[Record]) -> int:
     if isinstance(experiment, SearchExperiment):
         searches = {(trial.model, trial.repeat) for trial in final}
         return sum(search.next_rate(experiment, model, repeat, trials) is None
+                   and (repeat < experiment.repeats
+                        or not search.rate_to_confirm(experiment, model, trials))
                    for model, repeat in searches)
     return len({(trial.model, trial.x, trial.repeat) for trial in final})
 

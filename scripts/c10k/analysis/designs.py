@@ -26,8 +26,8 @@ MIN_SLOWER = 10  # times the commonest request's fastest reply, for a kind to co
 class Design:
     series: Series
     capacity: Capacity
-    held: list[LoadRecord]  # each repeat's trial at the highest rate that held
-    above: list[LoadRecord]  # and at the next
+    held: list[LoadRecord]  # the trial that kept it, or else each repeat's highest that held
+    above: list[LoadRecord]  # each repeat's lowest that did not
 
     def figure(self, measure: Measure, above: bool = False) -> float | None:
         trials = self.above if above else self.held
@@ -89,6 +89,8 @@ class Design:
         found, rates = self.capacity, list(self.capacity.rates.values())
         if found.fails:
             return "unresolved"
+        if found.kept and found.kept.x >= needed_per_s:
+            return "suits"
         if len(rates) > 1 and min(found.interval or rates) >= needed_per_s:
             return "suits"
         quiet = [trial for trial in self.above if not trial.noise.disturbed]
@@ -103,6 +105,7 @@ class Design:
 
 def of(outcome: Outcome, series: Series) -> Design:
     bound_s = outcome.experiment.capacity_bound_s
-    edges = [capacity.edge(trials, bound_s) for trials in capacity.by_repeat(series).values()]
-    return Design(series, capacity.of(series, bound_s), [held for held, _ in edges if held],
-                  [above for _, above in edges if above])
+    searches = capacity.by_repeat(capacity.trials_of(series)).values()
+    edges, found = [capacity.edge(each, bound_s) for each in searches], capacity.of(series, bound_s)
+    at_capacity = [found.kept] if found.kept else [held for held, _ in edges if held]
+    return Design(series, found, at_capacity, [above for _, above in edges if above])

@@ -35,7 +35,7 @@ def request_measures(outcome: Outcome) -> list[Measure]:
                           for kind in trial.by_request)
     if len(names) < 2:
         return []
-    return [for_request(measure, name) for name in names for measure in (P50, P99)]
+    return [for_request(measure, name) for name in names for measure in (P50, P99, NET_P99)]
 
 
 def of_capacity(outcome: Outcome, series: Series, tolerances: Tolerances) -> Finding | None:
@@ -47,7 +47,7 @@ def of_capacity(outcome: Outcome, series: Series, tolerances: Tolerances) -> Fin
     if not shared or own.fails or base.fails:
         return None
     log_ratio = stats.mean([math.log(rate / base_rate) for rate, base_rate in shared])
-    evidence = ratios.Evidence(log_ratio.with_error_of(capacity.GRID_ERROR),
+    evidence = ratios.Evidence(log_ratio.with_error_of(capacity.ratio_error(own, base)),
                                geometric_mean(rate for rate, _ in shared),
                                geometric_mean(rate for _, rate in shared), len(shared),
                                own.disturbed or base.disturbed)

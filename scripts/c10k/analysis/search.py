@@ -7,9 +7,11 @@ import math
 
 from ..data.experiments import SearchExperiment
 from ..data.record import LoadRecord, Record
+from . import capacity
 from .capacity import STEPS_PER_DOUBLING, holds
 
 FIRST_STRIDE, LATER_STRIDE = 32, 2  # a later repeat starts from the result of the one before
+MAX_CONFIRMATIONS = 4
 LOWEST, HIGHEST = 2 * STEPS_PER_DOUBLING, 23 * STEPS_PER_DOUBLING  # 4 and 8 million a second
 
 
@@ -36,11 +38,15 @@ def no_rate_would_help(trial: LoadRecord) -> bool:
     return not trial.ran
 
 
+def trials_of(model: str, trials: list[Record]) -> list[LoadRecord]:
+    return [each for each in trials
+            if isinstance(each, LoadRecord) and each.model == model and not each.repeated]
+
+
 def next_rate(experiment: SearchExperiment, model: str, repeat: int,
               trials: list[Record]) -> float | None:
     """From the experiment's trials so far. None when that repeat's search is over."""
-    own = [each for each in trials
-           if isinstance(each, LoadRecord) and each.model == model and not each.repeated]
+    own = [each for each in trials_of(model, trials) if not each.confirms]
     now = [each for each in own if each.repeat == repeat]
     if any(map(no_rate_would_help, now)):
         return None
@@ -52,3 +58,16 @@ def next_rate(experiment: SearchExperiment, model: str, repeat: int,
     else:
         step = next_step(tried, step_of(experiment.points[0].rate), FIRST_STRIDE)
     return None if step is None else float(f"{2 ** (step / STEPS_PER_DOUBLING):.3g}")
+
+
+def rate_to_confirm(experiment: SearchExperiment, model: str, trials: list[Record]) -> float | None:
+    """After the searches; None when one has been kept, or none will be. A rate at the very edge
+    holds only every other time, so it starts a step under the lowest that a search found. Each
+    miss lowers it by twice as many steps."""
+    found = capacity.of_trials(trials_of(model, trials), experiment.p99_bound_s)
+    missed = len(found.not_kept)
+    if (not experiment.confirms or found.kept or not found.found or found.fails
+            or missed >= MAX_CONFIRMATIONS):
+        return None
+    edge = min([*found.found.values(), *(trial.x for trial in found.not_kept)])
+    return float(f"{edge / 2 ** (2 ** missed / STEPS_PER_DOUBLING):.3g}")

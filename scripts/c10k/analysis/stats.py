@@ -10,6 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 CONFIDENCE = 0.95
+NORMAL_CRITICAL = statistics.NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 MAX_FREEDOM = 300  # t is then within 1% of its limit
 MAX_LOG = 200  # math.exp overflows not far beyond
 
@@ -64,6 +65,11 @@ class Interval:
     value: float
     low: float | None = None
     high: float | None = None
+
+    def over(self, divisor: float) -> "Interval":
+        if self.low is None or self.high is None:
+            return Interval(self.value / divisor)
+        return Interval(self.value / divisor, self.low / divisor, self.high / divisor)
 
 
 @dataclass(frozen=True)
@@ -122,6 +128,14 @@ def mean(values: list[float], pooled: Variance | None = None) -> Mean:
 
 def log_mean(values: list[float], pooled: Variance | None = None) -> Mean:
     return mean([math.log(value) for value in values], pooled)
+
+
+def binomial(events: int, trials: int) -> Interval:
+    """The chance of an event, with Wilson's interval."""
+    spread = NORMAL_CRITICAL ** 2
+    half = NORMAL_CRITICAL * math.sqrt(events * (1 - events / trials) + spread / 4)
+    low, high = ((events + spread / 2 + side * half) / (trials + spread) for side in (-1, 1))
+    return Interval(events / trials, min(max(low, 0), events / trials), min(high, 1))
 
 
 def typical(values: list[float], pooled: Variance | None = None) -> Interval:

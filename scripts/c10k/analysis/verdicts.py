@@ -7,6 +7,7 @@ from ..data.measures import Measure
 from ..data.record import Method
 from .ratios import Evidence
 from .results import Series
+from .stats import Interval
 
 Verdict = Literal["lower", "higher", "same", "unresolved"]
 Obstacle = Literal["one_repeat", "only_a_floor", "disturbed", "drift"]
@@ -58,6 +59,10 @@ class Finding:
     disturbed: bool  # some of those were
     obstacle: Obstacle | None  # why it has no verdict, wherever its interval lies
     drift: float = 1  # between two runs: the machine's share, which was taken out of the ratio
+
+    @property
+    def interval(self) -> Interval:
+        return Interval(self.ratio, self.low, self.high)
 
     @property
     def verdict(self) -> Verdict:

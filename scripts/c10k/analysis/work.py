@@ -8,11 +8,26 @@ from .cells import Cell
 LIKE_SHARE, LIKE_BYTES = 0.1, 16  # sizes are alike if they are within either
 
 
-class Unlike(NamedTuple):
-    label: str
+class Sizes(NamedTuple):
     request: str  # empty if there is no mix
     own_bytes: float
     base_bytes: float
+
+    @property
+    def ratio(self) -> float:
+        if self.own_bytes == self.base_bytes:
+            return 1
+        return self.own_bytes / max(self.base_bytes, 1 / 2)
+
+    @property
+    def gap(self) -> float:
+        return abs(self.own_bytes - self.base_bytes) / (min(self.own_bytes, self.base_bytes) or 1)
+
+    @property
+    def allowed(self) -> float:
+        """As a share of the smaller. An empty reply is like no other."""
+        smaller = min(self.own_bytes, self.base_bytes)
+        return max(LIKE_SHARE, LIKE_BYTES / smaller) if smaller else LIKE_SHARE
 
 
 def reply_sizes(cell: Cell) -> dict[str, float]:
@@ -21,23 +36,15 @@ def reply_sizes(cell: Cell) -> dict[str, float]:
         by_kind: dict[str, int | None] = {kind.name: kind.reply_bytes for kind in trial.by_request
                                           if kind.reply_bytes is not None}
         for request, size in (by_kind or {"": trial.reply_bytes}).items():
-            if size is not None:
+            if size is not None and not trial.broke:
                 sizes[request].append(size)
     return {request: median(each) for request, each in sizes.items()}
 
 
-def are_alike(size: float, other: float) -> bool:
-    if not size or not other:
-        return size == other
-    return abs(size - other) <= max(LIKE_SHARE * other, LIKE_BYTES)
-
-
-def compare(label: str, pairs: list[tuple[Cell, Cell]]) -> list[Unlike]:
-    """Each pair has the baseline's cell, and then the server's."""
-    found = {}
+def compare(pairs: list[tuple[Cell, Cell]]) -> list[Sizes]:
+    """By request, at the point where they differ most. Each pair has the baseline's cell first."""
+    found = []
     for base_cell, own_cell in pairs:
         base, own = reply_sizes(base_cell), reply_sizes(own_cell)
-        for request in own:
-            if request in base and not are_alike(own[request], base[request]):
-                found[request] = Unlike(label, request, own[request], base[request])
-    return list(found.values())
+        found += [Sizes(request, own[request], base[request]) for request in own if request in base]
+    return list({each.request: each for each in sorted(found, key=lambda each: each.gap)}.values())

@@ -5,9 +5,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from .. import layout
-from ..analysis import comparison, conclusions, gate, results
+from ..analysis import comparison, conclusions, findings, gate, results
+from ..analysis.verdicts import Tolerances
 from ..config import classics, experiment_file, ini, options, servers
-from ..data import folder
+from ..data import allowances, folder
 from ..data.server import Server
 from ..errors import UsageError
 from ..host import launch, process, server_files
@@ -97,9 +98,13 @@ def compare_command(arguments: Namespace) -> int:
                 for text in captions.unfinished(run)]
     for warning in warnings:
         terminal.say(warning, "bold red")
-    compared = comparison.compare(
-        runs, ini.option("--tolerance", arguments.tolerance, quantities.share),
-        ini.option("--tail-tolerance", arguments.tail_tolerance, quantities.share), arguments.raw)
+    tolerances = Tolerances(
+        ini.option("--tolerance", arguments.tolerance, quantities.share),
+        ini.option("--tail-tolerance", arguments.tail_tolerance, quantities.share))
+    allow = ini.option("--allow", "\n".join(arguments.allow), allowances.checked_lines)
+    allowances.require_routes(allow, [each.request for outcome in runs[0].outcomes
+                                      for each in findings.request_measures(outcome)])
+    compared = comparison.compare(runs, tolerances, arguments.raw, allow)
     chapters = [compare.chapter(runs, each) for each in compared]
     files = {"findings.json": summary.findings_json(
         [finding for each in compared for finding in each.found])}
@@ -109,7 +114,8 @@ def compare_command(arguments: Namespace) -> int:
         if warnings and not status:
             status = gate.EXIT_UNDECIDED
         verdict = [gate_report.headline(status, f"B ({runs[1].name})", f"A ({runs[0].name})")]
-        files["gate.json"] = gate_report.as_json([each.gate for each in compared], status, warnings)
+        files["gate.json"] = gate_report.as_json([(each.gate, each.a) for each in compared], status,
+                                                 "A", warnings)
     path = arguments.out or folder.fresh_path("compare")
     with folder.locked_empty(path):
         differences = compare.differences(runs)

@@ -42,5 +42,7 @@ def main(argv: list[str]) -> int:
         status, message = 1, secrets.without_echoes(error.reason)
     except UsageError as error:
         status, message = 2, str(error)
+    if "--fail-on-regression" in argv:  # where 1 means a regression
+        status = 2
     print(f"c10k: {printable(message)}", file=sys.stderr)
     return status

@@ -60,6 +60,7 @@ def help_of(row: Row, command: str) -> str:
     """With the default, unless an experiment's file has its own."""
     about = row.option.about
     default = experiment_file.COMMAND_DEFAULTS.get(command, {}).get(row.key, row.option.default)
+    default = experiment_file.FITTED.get(command, {}).get(row.key, default)
     if default and command in experiment_file.COMMAND_DEFAULTS:
         about += f"; default {default}"
     return about.replace("%", "%%")
@@ -109,8 +110,7 @@ def add_question_options(parser: argparse.ArgumentParser, command: str) -> None:
 
 def add_tail_tolerance(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tail-tolerance", metavar="P%", default=f"{TAIL_TOLERANCE:.0%}",
-                        help="the rise in p99, or in one kind of request's p50, that a gate must "
-                        "rule out to pass; default 100%%")
+                        help="the rise that a gate allows in each p99 and in stalls; default 100%%")
 
 
 def add_questions(command: Callable[..., argparse.ArgumentParser]) -> None:
@@ -201,7 +201,10 @@ def make_parser() -> Parser:
         help="exit 1 if B is worse or lacks a server, and 3 if that cannot be told")
     add_tail_tolerance(compare)
     add("--raw", action="store_true", help="leave in the machine's drift between the runs")
-    add("--tolerance", metavar="P%", default="5%", help="ignore smaller changes; default 5%%")
+    add("--tolerance", metavar="P%", default="10%", help="ignore smaller changes; default 10%%")
+    allow = options.TABLE["allow"]
+    add(allow.flag, action="append", default=[], metavar=allow.option.value,
+        help=help_of(allow, "compare"))
     add("--out", type=Path, metavar="DIR", help="default: a new folder under results/")
     command("report", commands.report, "redraw a run's summary, figures and report").add_argument(
         "folder", type=Path, metavar="DIR", help="a run's folder, or a folder of them")
@@ -217,7 +220,7 @@ def make_parser() -> Parser:
     add = command("benchmark", commands.benchmark_command,
                   "check our targets for speed and resolution").add_argument
     add("--pairs", metavar="N", default="12", help="pairs of runs for a ratio, or runs for a count")
-    add("--only", choices=list(benchmark.PARTS), help="default: all the parts")
+    add("--only", choices=benchmark.CHOICES, help="default: all the parts")
     rank = subparsers.add_parser("rank", description="What run --hosts starts on other hosts.")
     rank.set_defaults(action=lambda given: ranks.act(given.role, given.request))
     rank.add_argument("role", choices=["survey", "lead"])

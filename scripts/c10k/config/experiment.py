@@ -198,9 +198,14 @@ def as_push(section: ini.Section, values: dict[str, Any]) -> PushExperiment:
     return experiment
 
 
+def are_default(section: ini.Section, *keys: str) -> bool:
+    return all(section[key].by_default for key in keys)
+
+
 def as_search(section: ini.Section, values: dict[str, Any]) -> SearchExperiment:
     experiment = SearchExperiment(**values)
-    experiment.sizes_connections = all(section[key].by_default for key in ("connections", "active"))
+    experiment.sizes_connections = are_default(section, "connections", "active")
+    experiment.confirms = True
     experiment.sizes_window = section["duration"].by_default
     if not experiment.p99_bound_s:
         raise UsageError(f"{section['p99_bound'].origin}: a search needs a bound, such as 10ms.")
@@ -209,17 +214,19 @@ def as_search(section: ini.Section, values: dict[str, Any]) -> SearchExperiment:
     return experiment
 
 
-def lets_idle_ones_close(section: ini.Section, chosen: list[Server]) -> bool:
-    """An experiment that does not say how many connections to hold is not about holding them."""
+def lets_idle_ones_close(section: ini.Section, chosen: list[Server], is_versus: bool) -> bool:
+    """versus is not about holding connections, nor is an experiment that does not say how many."""
     are_plain = not any(each.listening.push or each.listening.websocket for each in chosen)
-    return are_plain and section["connections"].by_default and not section.text("reopen_idle")
+    holds_them = not is_versus and not section["connections"].by_default
+    return are_plain and not holds_them and not section.text("reopen_idle")
 
 
-def with_load(section: ini.Section, common: dict[str, Any], folder: Path) -> LoadExperiment:
+def with_load(section: ini.Section, common: dict[str, Any], folder: Path,
+              is_versus: bool) -> LoadExperiment:
     values = options.read(LoadExperiment, section) | common
     values["servers"] = listening_as_asked(section, common["servers"])
     values["workload"] = read_workload(section, values["servers"], folder)
-    if lets_idle_ones_close(section, values["servers"]):
+    if lets_idle_ones_close(section, values["servers"], is_versus):
         values["workload"] = dataclasses.replace(values["workload"], reopen_idle=True)
     values["rates_are_shares"] = section.read("rate", read_shares)
     values["finds_warm_ups"] = "auto" in section.word("warmup")
@@ -241,9 +248,9 @@ def with_load(section: ini.Section, common: dict[str, Any], folder: Path) -> Loa
         duration = section["duration"]  # a file's was chosen for the file's own rate
         experiment.sizes_window = duration.by_default or (
             section["rate"].on_command_line and not duration.on_command_line)
-        some_idle = section.word("active") != "all"
-        experiment.sizes_active = some_idle and section["active"].by_default
-        experiment.sizes_connections = experiment.sizes_active and section["connections"].by_default
+        if is_versus:
+            experiment.sizes_rate = section["rate"].by_default
+            experiment.sizes_connections = are_default(section, "connections", "active")
     check_load(section, experiment)
     experiment = concealment.concealed(experiment)
     experiment.secrets = secrets.digests(str(typed.dump(experiment)))
@@ -251,7 +258,7 @@ def with_load(section: ini.Section, common: dict[str, Any], folder: Path) -> Loa
 
 
 def build(path: Path, section: ini.Section, in_file: dict[str, Server],
-          on_command_line: list[Server]) -> Experiment:
+          on_command_line: list[Server], is_versus: bool) -> Experiment:
     """`section` has every key of the table."""
     sweep, points = read_points(section)
     if section.text("bench"):
@@ -268,4 +275,4 @@ def build(path: Path, section: ini.Section, in_file: dict[str, Server],
         return BenchExperiment(**options.read(BenchExperiment, section) | common)
     if section.text("demo"):
         return DemoExperiment(**options.read(DemoExperiment, section) | common)
-    return with_load(section, common, path.parent)
+    return with_load(section, common, path.parent, is_versus)

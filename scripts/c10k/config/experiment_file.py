@@ -18,12 +18,16 @@ MAX_TRIALS = 10_000
 MAX_GROUP_DEPTH = 3
 SECTIONS = ["experiment", "quick", "group", "classic", "lesson"]
 COMMAND_DEFAULTS = {
-    "versus": {"title": "How do the servers compare?", "active": "10", "rate": "500",
+    "versus": {"title": "How do the servers compare?", "rate": "500", "tolerance": "10%",
                "warmup": "auto, 20ms", "repeats": "1",
-               "figures": "cpu_us_per_request, p50_us, p99_us, net_p99_us, rss_bytes"},
+               "figures": "cpu_us_per_request, p50_us, p99_us, net_p99_us, peak_rss_bytes, "
+                          "rss_bytes"},
     "capacity": {"title": "What is the highest rate that holds?", "rate": "search",
                  "duration": "1.5s", "warmup": "auto, 200ms", "timeout": "1s",
                  "repeats": "4", "figures": "net_p99_us, p99_us, p50_us, cpu_us_per_request"}}
+# What stands in place of those defaults, once the servers have been tried.
+FITTED = {"versus": {"rate": "a third of the baseline's peak", "budget": "three minutes in all",
+                     "connections": "as many as the rate needs"}}
 QUICK_DEFAULTS = {"repeats": "2", "budget": ""}
 
 
@@ -56,7 +60,8 @@ def preset(values: dict[str, str], by_default: bool = False) -> ini.Section:
                         for key, text in values.items()})
 
 
-def build(path: Path, sections: dict[str, ini.Section], overrides: Overrides) -> Experiment:
+def build(path: Path, sections: dict[str, ini.Section], overrides: Overrides,
+          command: str = "run") -> Experiment:
     section = options.defaults(f"{path}: [experiment]")
     quick = sections.get("quick", preset(QUICK_DEFAULTS))
     sections["experiment"].allow(options.TABLE)
@@ -66,13 +71,13 @@ def build(path: Path, sections: dict[str, ini.Section], overrides: Overrides) ->
         section.update(quick)
     options.override(section, overrides.values)
     return experiment.build(path, section, servers.from_sections(sections, path.parent),
-                            overrides.own_servers)
+                            overrides.own_servers, is_versus=command == "versus")
 
 
 def from_options(name: str, overrides: Overrides) -> LoadExperiment:
     """The experiment of a command that has no file."""
     defaults = preset(COMMAND_DEFAULTS[name], by_default=True)
-    built = build(Path(name), {"experiment": defaults}, overrides)
+    built = build(Path(name), {"experiment": defaults}, overrides, name)
     assert isinstance(built, LoadExperiment)
     return built
 
@@ -86,7 +91,7 @@ def for_command(name: str, path: Path, overrides: Overrides) -> LoadExperiment:
     sections["experiment"].update(own)
     if name == "capacity":  # one file may serve both commands
         sections["experiment"].update(preset({"rate": "search", "budget": ""}))
-    built = build(path, sections, overrides)
+    built = build(path, sections, overrides, name)
     if not isinstance(built, LoadExperiment):
         raise UsageError(f"{path} sends no load to a server. Use c10k run.")
     return built

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from ..values import bounds, quantities, words
-from . import measures, typed
+from . import allowances, measures, typed
 from .measures import MEASURES, Measure
 from .options import Option
 from .points import Point, Sweep
@@ -62,14 +62,18 @@ class Experiment:
         quantities.counter(1, MAX_REPEATS), "N", "trials for each point, or searches for each "
         "server", default="3", commands=("run", "capacity"), replaces=("budget",))] = optional(0)
     budget_s: Annotated[float, Option(
-        quantities.seconds_or_zero, "T", "add sets until then, while a ratio is not yet precise",
+        quantities.seconds_or_zero, "T", "add sets until then, while the answer is open",
         commands=("run", "versus"))] = optional(0)
     precision: Annotated[float, Option(
-        quantities.share, "P%", "how well CPU and p50 must be known to stop early; default: a "
-        "third of the tolerance", commands=("run", "versus"))] = optional(0)
+        quantities.share, "P%", "how well CPU and p50 must be known to stop early",
+        commands=("run", "versus"))] = optional(0)
     tolerance: Annotated[float, Option(
         quantities.share, "P%", "smaller differences count as the same",
         default="5%")] = optional(0.05)
+    allow: Annotated[list[str], Option(
+        allowances.checked_lines, "[ROUTE:]MEASURE=LIMIT", "what one check lets pass, such as "
+        "cpu=20%, /pay:p99=60ms or memory=any; may be repeated", many=True,
+        commands=("versus",))] = optional([])
     baseline: Annotated[str, Option(
         words.line, "NAME", "the server that the others are compared with; default: epoll-lt, or "
         "else the first", commands=("run",))] = optional("")
@@ -83,7 +87,9 @@ class Experiment:
     rerun: str = optional("")  # the command for this one alone
     secrets: dict[str, str] = optional({})  # a short digest of each {env:NAME} that it uses
     warm_ups: list[WarmUp] = optional([])
-    long_window_s: float = optional(0)  # of one more set, which is there for rare events
+    failed_warm_ups: dict[str, str] = optional({})  # the reason, by server
+    fail_together: list[str] = optional([])  # the servers that work only while no other is up
+    long_window_s: float = optional(0)  # only in folders of 0.2.0: that of the one long set
 
     # Whether the servers meet at the same points, where each can be set against the baseline.
     shares_points: ClassVar[bool] = True
@@ -150,16 +156,21 @@ class LoadExperiment(Experiment, Traffic):
         quantities.seconds_or_zero, "T", "the bound under which a rate holds, such as 10ms",
         flag="--p99", commands=("run", "capacity"))] = optional(0)
     needed_rate: Annotated[float, Option(
-        read_needed_rate, "R", "the capacity with which a design suits",
+        read_needed_rate, "R", "the rate that a server must hold to suit",
         commands=("run", "capacity"))] = optional(0)
     share_cores: Annotated[bool, Option(
         words.boolean, caption=lambda _: "the generator on the server's cores if none is spare"
     )] = optional(False)
     rates_are_shares: bool = optional(False)  # percentages, until scaled_to has made them rates
     finds_warm_ups: bool = optional(False)  # until they have been found
-    # Nobody chose these, so they grow wherever they would be the limit.
+    # As in versus: servers that take turns share one window, all their CPU time in it counts, and
+    # sets are added while a check is unresolved.
+    long_sets: bool = optional(False)
+    simultaneous: bool = optional(False)  # in place of turns, all get their load at once
+    peak_per_s: float = optional(0)  # of the baseline, if the rate was chosen from it
+    # Nobody chose these, so they are fitted to the servers.
+    sizes_rate: bool = optional(False)
     sizes_connections: bool = optional(False)
-    sizes_active: bool = optional(False)
     sizes_window: bool = optional(False)
 
     @property
@@ -206,6 +217,7 @@ class PushExperiment(LoadExperiment):
 class SearchExperiment(LoadExperiment):
     """A search for each server's capacity, which starts from the rate of the one point."""
     search: bool = True  # marks this kind in environment.json
+    confirms: bool = optional(False)  # each capacity in a long trial; 0.2.0 did not
 
     shares_points: ClassVar[bool] = False
 

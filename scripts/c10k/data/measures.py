@@ -106,9 +106,12 @@ SET_ASIDE = Measure(
 REPLY_RATE = Measure(
     "rate_per_s", "rate_per_s", "reply rate", "/s", "How many requests are answered?",
     better="higher", result_at="overloaded", push_noun="message rate")
+PEAK_MEMORY = Measure(
+    "peak_rss_bytes", "server.peak_rss_bytes", "peak memory", "bytes",
+    "How much memory have the server's processes held at most?")
 MEMORY = Measure(
     "rss_bytes", "server.rss_bytes", "resident memory", "bytes",
-    "How much memory do the server's processes hold?")
+    "How much memory do the server's processes hold?", stand_in=PEAK_MEMORY)
 PROCESS_PER_CONNECTION = Measure(
     "rss_bytes_per_connection", "server.rss_bytes_per_connection",
     "process memory per connection", "bytes",
@@ -140,7 +143,7 @@ MEASURES = {measure.name: measure for measure in [
     Measure("max_us", "latency_us.max", "worst latency", "us",
             "How long does the unluckiest request wait?", tail=True),
     NET_P99, SET_ASIDE, COMMONEST_P99, REPLY_RATE, MEMORY_PER_CONNECTION, PROCESS_PER_CONNECTION,
-    KERNEL_PER_CONNECTION, MEMORY,
+    KERNEL_PER_CONNECTION, MEMORY, PEAK_MEMORY,
     Measure("virtual_bytes", "server.virtual_bytes", "virtual memory", "bytes",
             "How much address space is reserved?"),
     KERNEL_MEMORY, EVENTS_PER_WAKEUP,
@@ -166,9 +169,17 @@ CAPACITY = Measure("capacity_per_s", "", "capacity", "/s", "What rate does it ho
                    better="higher")
 JUDGED = MEASURES | {CAPACITY.name: CAPACITY}
 
+# A gate checks these too. They are taken over all the sets together.
+STALLS = Measure("stalls", "", "stalls", "", "How often does it stall?", tail=True, is_count=True)
+ERRORS = Measure("errors", "", "errors", "", "How often is a reply an error?", is_count=True)
+FAILURES = Measure("failed_trials", "", "failed trials", "", "Does it fail?", is_count=True)
+REPLY_SIZE = Measure("reply_bytes", "", "reply size", "bytes", "Does it send as much?",
+                     better="neither")
+
 
 @cache
 def for_request(measure: Measure, request: str) -> Measure:
-    """A latency of one kind of request."""
+    """The same, of one kind of request."""
     return replace(measure, request=request, noun=f"{measure.noun} of {printable(request)}",
-                   steady=False, shows_tails=False, stand_in=None)
+                   steady=False, shows_tails=False,
+                   stand_in=measure.stand_in and for_request(measure.stand_in, request))

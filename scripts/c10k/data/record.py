@@ -11,8 +11,9 @@ from .typed import Histogram, Turn, optional
 SCHEMA = 1
 NOTABLE_STEAL_PERCENT = 5  # of the CPUs, which is enough to disturb a trial
 Status = Literal["ok", "generator_limited", "overloaded", "limit", "unsupported", "failed"]
-Method = Literal["paired", "unbroken"]
+Method = Literal["paired", "unbroken", "simultaneous"]
 TurnsProblem = Literal["never_idle", "cpu_outside", "slow_drain"]  # see loadgen/trial/turns.h
+Uncounted = Literal["children", "other_listener"]  # see loadgen/output/record.c
 
 # From best to worst, with the letter that marks such a point in a figure.
 STATUSES: dict[Status, str] = {"ok": "", "generator_limited": "G", "overloaded": "O", "limit": "L",
@@ -81,6 +82,11 @@ class Part:
     latency_flags: LatencyFlags
 
 
+@dataclass
+class NetTail:
+    p99_us: float | None = None
+
+
 @dataclass(kw_only=True)
 class RequestKind(Part):
     path: str
@@ -88,6 +94,7 @@ class RequestKind(Part):
     weight: float
     unanswered: int
     reply_bytes: int | None = None
+    net_latency: NetTail | None = optional()
     own_name: str | None = field(default=None, metadata={"name": "name"})
     routes: int = 1  # more, for the rare ones together
 
@@ -166,7 +173,7 @@ class NetLatency:
 
 @dataclass
 class Stalls:
-    """The server's own, among so many requests that met no pause of the machine."""
+    """The server's own, among so many requests that met no long pause of the machine."""
     count: int
     computing: int  # those in which it used its CPU, and did not sleep
     among: int
@@ -193,6 +200,7 @@ class ServerUsage:
     cpu_percent: float | None = None
     cpu_us_per_request: float | None = None
     rss_bytes: int | None = None
+    peak_rss_bytes: int | None = None
     virtual_bytes: int | None = None
     page_table_bytes: int | None = None
     kernel_bytes: int | None = None
@@ -210,6 +218,7 @@ class ServerUsage:
     user_percent: float | None = None
     processes: int | None = None
     threads: int | None = None
+    uncounted: Uncounted | None = None  # why these figures may leave out some of its work
     system: str | None = None
     found: str | None = None  # the name of its process, if nobody gave its id
 
@@ -261,7 +270,9 @@ class Record:
     program: str = optional("")  # a fingerprint of the server's files
     never_listened: bool = optional(False)
     not_tried: bool = optional(False)  # since it is known not to fit
-    long_lived: bool = optional(False)  # from the one long set, which is there for rare events
+    # Only in folders of 0.2.0: from the one long set, which had other connections than the rest.
+    long_lived: bool = optional(False)
+    confirms: bool = optional(False)  # the long trial in which a capacity must be kept
     took_s: float = optional(0)  # its share of its set's time, which counts against a budget
 
     @property
@@ -308,11 +319,21 @@ class LoadRecord(Record):
     # From the runner.
     generator_hosts: list[str] = optional([])
     workers_command: str | None = optional()
+    simultaneous: bool = optional(False)  # the set's other servers had their load meanwhile
     unbroken_because: TurnsProblem | None = optional()
 
     @property
     def measured_by(self) -> Method:
+        if self.simultaneous:
+            return "simultaneous"
         return "paired" if self.turns else "unbroken"
+
+    @property
+    def watched_s(self) -> float:
+        """From the first request to the last reply, with other servers' turns."""
+        if not self.window_unix_us:
+            return self.settings.duration_s or 0
+        return (self.window_unix_us[-1] - self.window_unix_us[0]) / 1e6
 
     @property
     def parts(self) -> dict[str, Part]:

@@ -29,12 +29,13 @@ class Program:
     version: Annotated[list[str], Option(shlex.split, conceal=secrets.in_command)] = optional([])
     install: Text = optional("")
     burn_in_s: Annotated[float, Option(quantities.seconds_or_zero)] = optional(0)
+    burn_in_active: int = optional(0)  # if it takes more connections than usual to keep it busy
     under_wine: Switch = optional(False)
 
     @property
     def is_ours(self) -> bool:
         """Our models are at full speed from the first request, and never pause."""
-        return self.command[0].startswith("c10k-")
+        return bool(self.command) and self.command[0].startswith("c10k-")
 
     @property
     def announces(self) -> bool:

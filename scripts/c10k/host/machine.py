@@ -58,9 +58,8 @@ class Cpus:
     generator: int
 
 
-def on_both_cpus(work: Callable[[T, int], R], items: list[T]) -> list[R]:
-    """For work that is not measured. Each call has one of a trial's CPUs to itself."""
-    cpus = choose_cpus()
+def on_cpus(work: Callable[[T, int], R], items: list[T], cpus: list[int]) -> list[R]:
+    """As many calls at a time as there are `cpus`. Each is told one of those."""
     jobs = [(item, Future[R]()) for item in items]
     waiting = iter(jobs)
 
@@ -70,10 +69,16 @@ def on_both_cpus(work: Callable[[T, int], R], items: list[T]) -> list[R]:
                 result.set_result(work(item, cpu))
             except Exception as error:
                 result.set_exception(error)
-    for cpu in {cpus.server, cpus.generator}:  # as daemons, so that Ctrl-C need not wait for them
+    for cpu in cpus:  # as daemons, so that Ctrl-C need not wait for them
         threading.Thread(target=work_on, args=(cpu,), daemon=True).start()
     wait([result for _, result in jobs])
     return [result.result() for _, result in jobs]
+
+
+def on_both_cpus(work: Callable[[T, int], R], items: list[T]) -> list[R]:
+    """For work that is not measured. Each call has one of a trial's CPUs to itself."""
+    cpus = choose_cpus()
+    return on_cpus(work, items, list({cpus.server, cpus.generator}))
 
 
 def core_of(cpu: int) -> str:

@@ -64,6 +64,15 @@ def move(pid: int, from_cpu: int, to_cpu: int) -> None:
                     os.sched_setaffinity(thread, {to_cpu})
 
 
+@contextlib.contextmanager
+def moved(pid: int, home_cpu: int, cpu: int) -> Iterator[None]:
+    move(pid, home_cpu, cpu)
+    try:
+        yield
+    finally:
+        move(pid, cpu, home_cpu)
+
+
 def search_path() -> str:
     """Debian keeps daemons in sbin. The JDK in JAVA_HOME comes first, and then one that
     scripts/setup installed because the default is too old."""

@@ -3,10 +3,11 @@ import json
 import shlex
 import subprocess
 from http import HTTPStatus
+from pathlib import Path
 
 from .. import layout, scratch
 from ..data import typed
-from ..data.record import LoadRecord
+from ..data.record import LoadRecord, unmeasured
 from ..data.server import Server
 from ..host import launch, process
 from ..host.process import TrialError
@@ -53,20 +54,40 @@ def as_recorded(command: list[str], load: Load) -> str:
                       for before, word in zip(["", *command], command))
 
 
+def if_exited(load: Load, target: Target) -> LoadRecord | None:
+    """A generator refuses to start for a process that is gone, which is the server's failure."""
+    if target.pid and not Path(f"/proc/{target.pid}").exists():
+        return unmeasured("failed", "the server has exited", load.connections)
+    return None
+
+
 def run(load: Load, target: Target, cpus: list[int], program: str = "c10k-load") -> LoadRecord:
     command = [program, "--json", "-", *arguments(load, target)]
-    [record] = records_from(command, cpus)
+    try:
+        [record] = records_from(command, cpus)
+    except TrialError:
+        if not (failed := if_exited(load, target)):
+            raise
+        record = failed
     record.load_command = as_recorded(command, load)
     return record
 
 
-def run_paired(loads: list[tuple[Load, Target]], cpus: list[int]) -> dict[int, LoadRecord]:
-    """The records by their place in `loads`. If a server never sleeps, there is only its own."""
+def run_paired(loads: list[tuple[Load, Target]], cpus: list[int],
+               whole_set: bool) -> dict[int, LoadRecord]:
+    """The records by their place in `loads`. If a server never sleeps or has exited, there is only
+    its own. There are none if the generator refuses, since unbroken load will tell why."""
     by_slot = [arguments(load, target) for load, target in loads]
     words = [word for each in by_slot for word in ("--and", *each)]
-    records = {record.turns.slot: record
-               for record in records_from(["c10k-paired", *words[1:]], cpus) if record.turns}
+    program = ["c10k-paired", "--whole-set"] if whole_set else ["c10k-paired"]
+    try:
+        measured = records_from([*program, *words[1:]], cpus)
+    except TrialError as error:
+        if error.status != "limit":
+            raise
+        return {slot: failed for slot, each in enumerate(loads) if (failed := if_exited(*each))}
+    records = {record.turns.slot: record for record in measured if record.turns}
     for slot, record in records.items():
-        record.load_command = as_recorded(["c10k-paired", *by_slot[slot], "--and", "..."],
+        record.load_command = as_recorded([*program, *by_slot[slot], "--and", "..."],
                                           loads[slot][0])
     return records

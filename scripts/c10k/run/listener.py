@@ -8,6 +8,9 @@ class Listener(Protocol):
     def note(self, text: str) -> None:
         """Something that the user should know, such as a source of noise."""
 
+    def warm_up_failed(self, name: str, record: Record, is_alone: bool) -> None:
+        """If not `is_alone`, it fails only while another server is up."""
+
     def begin(self) -> None: ...
 
     def set_started(self, what: str, left_s: float) -> None: ...

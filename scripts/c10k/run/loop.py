@@ -51,7 +51,8 @@ class Loop:
 
     def run(self, experiment: Experiment) -> None:
         for planned in stop_rules.sets_to_measure(experiment,
-                                                  lambda: self.session.outcome(experiment)):
+                                                  lambda: self.session.outcome(experiment),
+                                                  self.session.gate_tail_tolerance):
             self.measure(planned)
         self.left_s[experiment.name] = 0
 

@@ -7,28 +7,13 @@ import time
 from ..data.experiments import BenchExperiment, DemoExperiment, LoadExperiment
 from ..data.record import LoadRecord, Record, TurnsProblem
 from ..data.server import Server
-from ..host import launch, limits, machine
+from ..host import limits, machine
 from ..host.process import TrialError
 from ..values import bounds
 from . import demo, paired, trial, waitbench
 from .admission import ConnectionLimits
 from .executor import Executor
 from .plan import PlannedSet
-
-MIN_SENDS_PER_S = 50  # below this a short turn holds too few requests
-MAX_CLOSED_LOOP_ACTIVE = 500  # with more, starting and stopping them fills much of a turn
-
-
-def load_suits_turns(planned: PlannedSet) -> bool:
-    """As far as can be told beforehand. A slow call is an event in one unbroken window."""
-    point = planned.point
-    if not planned.may_take_turns:
-        return False
-    if point.cores > 1 or point.slow_calls or launch.processes_for(point.connections) > 1:
-        return False
-    if point.rate:
-        return point.rate / point.pipeline >= MIN_SENDS_PER_S
-    return point.active <= MAX_CLOSED_LOOP_ACTIVE
 
 
 def in_order(servers: list[Server], repeat: int, seed: str) -> list[Server]:
@@ -42,7 +27,7 @@ def in_order(servers: list[Server], repeat: int, seed: str) -> list[Server]:
 
 def identified(record: Record, planned: PlannedSet, server: Server) -> Record:
     return dataclasses.replace(record, experiment=planned.experiment.name, model=server.name,
-                               x=planned.x, repeat=planned.repeat, long_lived=planned.long_lived)
+                               x=planned.x, repeat=planned.repeat, confirms=planned.confirms)
 
 
 class Measurer:
@@ -55,6 +40,9 @@ class Measurer:
         # By experiment, server and x. With None for x, the problem holds at every point.
         self.problems: dict[tuple[str, str, float | None], TurnsProblem] = {}
         self.silent: dict[str, Record] = {}
+        # Long sets in which a server has failed. Only a failure that comes again with no other
+        # server up is surely its own.
+        self.kept_apart: set[str] = set()
 
     def problem(self, planned: PlannedSet, server: Server) -> TurnsProblem | None:
         name = planned.experiment.name
@@ -104,35 +92,42 @@ class Measurer:
             self.learn_from(record, planned, server)
         return record
 
-    def unbroken(self, planned: PlannedSet) -> dict[str, Record]:
-        order = in_order(planned.servers, planned.repeat, f"{self.seed} {planned.x}")
+    def unbroken(self, planned: PlannedSet, servers: list[Server]) -> dict[str, Record]:
+        order = in_order(servers, planned.repeat, f"{self.seed} {planned.x}")
         return {server.name: self.alone(planned, server) for server in order}
 
     def suit_turns(self, planned: PlannedSet, servers: list[Server]) -> bool:
         if any(server.program.url or server.program.under_wine or self.problem(planned, server)
                for server in servers):
             return False
-        return (self.executor.is_local and load_suits_turns(planned)
+        return (self.executor.is_local and planned.may_take_turns
+                and planned.experiment.name not in self.kept_apart
                 and 2 <= len(servers) <= bounds.MAX_PAIRED_SERVERS
                 and limits.fit_together(servers, planned.point.connections))
 
-    def in_turns(self, planned: PlannedSet) -> dict[str, Record] | None:
-        """None if one of the servers does not suit them. The two methods do not give quite the
-        same figures, so a set never has both."""
+    def in_turns(self, planned: PlannedSet) -> dict[str, Record]:
+        """If one of the servers does not suit them, only the trials that failed. The two methods
+        do not give quite the same figures, so a set never has both."""
         servers = [server for server in planned.servers if not self.not_tried(planned, server)]
         if not self.suit_turns(planned, servers):
-            return None
-        records = {server.name: self.alone(planned, server) for server in planned.servers
-                   if server not in servers}
-        number = time.time_ns() // 1000
-        by_place = paired.run([trial.spec_of(planned, server) for server in servers])
-        for place, record in by_place.items():
+            return {}
+        experiment, number = planned.experiment, time.time_ns() // 1000
+        assert isinstance(experiment, LoadExperiment)
+        each_has = planned if experiment.simultaneous else planned.shared(len(servers))
+        specs = [trial.spec_of(each_has, server) for server in servers]
+        records: dict[str, Record] = {}
+        for place, record in paired.run(specs, experiment).items():
             self.learn_from(record, planned, servers[place])
             records[servers[place].name] = dataclasses.replace(record, paired_set=number)
-        if len(by_place) < len(servers) or any(self.problem(planned, each) for each in servers):
-            return None
+        failed = {name: record for name, record in records.items() if record.status == "failed"}
+        if failed and experiment.long_sets:
+            self.kept_apart.add(experiment.name)
+        if len(records) < len(servers) or any(self.problem(planned, each) for each in servers):
+            return failed
         return records
 
     def measure(self, planned: PlannedSet) -> list[Record]:
-        records = self.in_turns(planned) or self.unbroken(planned)
+        records = self.in_turns(planned)
+        records |= self.unbroken(planned, [server for server in planned.servers
+                                           if server.name not in records])
         return [identified(records[server.name], planned, server) for server in planned.servers]

@@ -11,13 +11,13 @@ from .. import layout
 from ..analysis import results
 from ..data import concealment, folder, typed
 from ..data.environment import Classic, Environment, Lesson
-from ..data.experiments import Experiment, LoadExperiment
+from ..data.experiments import Experiment, LoadExperiment, SearchExperiment
 from ..data.record import Record
 from ..errors import OutputError, UsageError
 from ..host import fingerprint, process
 from ..host.process import TrialError
 from ..text import listing
-from . import admission, shares, sizing, versus, warm_up
+from . import admission, rehearsal, shares, versus, warm_up
 from .executor import Executor
 from .listener import Listener
 
@@ -35,7 +35,7 @@ class Request:
     lesson: Lesson | None = None
     resumable: bool = True
     gate_tail_tolerance: float | None = None
-    fits_windows: bool = False  # to the budget, once it is known how long a server takes to warm
+    is_versus: bool = False  # so its load and its windows are fitted to the servers
 
 
 def other_files(experiments: list[Experiment]) -> dict[str, str]:
@@ -51,6 +51,7 @@ class Session:
     executor: Executor
     listener: Listener
     settings_files: dict[str, str]  # as in Environment
+    gate_tail_tolerance: float | None
 
     def outcome(self, experiment: Experiment) -> results.Outcome:
         return results.make_outcome(experiment, self.records)
@@ -153,6 +154,8 @@ def keep_methods(experiments: list[Experiment], earlier: Environment) -> None:
             if not before.workload.reopen_idle:
                 now.workload = dataclasses.replace(now.workload, reopen_idle=False)
             now.sizes_window = now.sizes_window and before.sizes_window
+        if isinstance(now, SearchExperiment) and isinstance(before, SearchExperiment):
+            now.confirms = before.confirms
 
 
 def prepared(experiment: Experiment, request: Request, earlier: Environment | None,
@@ -160,16 +163,17 @@ def prepared(experiment: Experiment, request: Request, earlier: Environment | No
     """With its servers' warm-ups. A run goes on with those that it began with."""
     if not isinstance(experiment, LoadExperiment):
         return experiment
-    warm_ups = []
+    if request.is_versus:
+        return versus.prepared(experiment, listener)
     if earlier:
-        warm_ups = [found for each in earlier.experiments if each.name == experiment.name
-                    for found in each.warm_ups]
-    elif experiment.finds_warm_ups and executor.is_local:
-        warm_ups = warm_up.find(experiment, listener)
-    experiment = warm_up.applied(experiment, warm_ups, alike=request.fits_windows)
-    if not request.fits_windows:
-        return experiment
-    return versus.fitted(sizing.with_enough_active(experiment, executor))
+        for before in earlier.experiments:
+            if before.name == experiment.name:
+                experiment = dataclasses.replace(experiment, warm_ups=before.warm_ups,
+                                                 failed_warm_ups=before.failed_warm_ups,
+                                                 fail_together=before.fail_together)
+    elif executor.is_local:
+        experiment, _ = rehearsal.rehearse(experiment, listener)
+    return warm_up.applied(experiment)
 
 
 @contextlib.contextmanager
@@ -196,7 +200,8 @@ def opened(request: Request, executor: Executor, listener: Listener) -> Iterator
             folder.repair_last_line(path)
         records, _ = folder.read_trials(path)
         session = Session(path, request.experiments, connection_limits, records, executor,
-                          listener, (earlier or environment).settings_files)
+                          listener, (earlier or environment).settings_files,
+                          request.gate_tail_tolerance)
         if changed := session.changed_files():
             raise UsageError(f"cannot resume {path}: {listing(changed)} has changed. Restore it, "
                              "or choose another --out.")

@@ -7,19 +7,17 @@ import dataclasses
 import math
 
 from ..analysis.capacity import REQUESTS_FOR_P99
-from ..data.experiments import LoadExperiment, SearchExperiment
+from ..data.experiments import SearchExperiment
 from ..data.record import LoadRecord, Record
 from ..data.server import Server
-from . import trial
-from .executor import Executor
-from .load import load_at
 from .plan import PlannedSet
 
 SPARE_FACTOR = 3  # for random arrivals, and for latency that rises with the load
 MAX_CONNECTIONS = 10_000
-PROBE_S, PROBE_REQUESTS = 0.2, 20
 # A search's window must show a queue that grows, and hold enough requests for a p99.
 BOUNDS_IN_WINDOW, MAX_WINDOW_S = 10, 10
+# A rate that is 1% too high makes a queue of one bound in a hundred bounds' time.
+WINDOWS_TO_CONFIRM, MAX_CONFIRMING_S = 10, 60
 
 
 def connections_for(sends_per_s: float, latency_s: float) -> int:
@@ -43,27 +41,7 @@ def search_set(experiment: SearchExperiment, trials: list[Record], server: Serve
     return planned
 
 
-def latency_s(experiment: LoadExperiment, server: Server, executor: Executor) -> float:
-    """Under a light load; 0 if it gave no reply."""
-    point = experiment.points[0]
-    load = dataclasses.replace(load_at(experiment, point, server, 1), connections=PROBE_REQUESTS,
-                               active=0, rate=min(point.rate, PROBE_REQUESTS / PROBE_S),
-                               arrivals="uniform", duration_s=PROBE_S, warmup_s=0)
-    load.workload = load.workload.requests_alone()
-    unwarmed = dataclasses.replace(server, program=dataclasses.replace(server.program, burn_in_s=0))
-    latency = executor.run(trial.TrialSpec(unwarmed, load)).latency_us
-    return ((latency.mean if load.workload.has_routes else latency.p50) or 0) / 1e6
-
-
-def with_enough_active(experiment: LoadExperiment, executor: Executor) -> LoadExperiment:
-    """All the servers get the number that the slowest needs."""
-    point = experiment.points[0]
-    if not experiment.sizes_active or not point.rate:
-        return experiment
-    slowest_s = max(latency_s(experiment, server, executor) for server in experiment.servers)
-    needed = connections_for(point.rate / point.pipeline, slowest_s)
-    if experiment.sizes_connections:
-        point = dataclasses.replace(point, connections=max(point.connections, needed))
-    point = dataclasses.replace(point, active=min(max(point.active, needed), point.connections))
-    return dataclasses.replace(experiment, points=[point], sizes_connections=False,
-                               sizes_active=False)
+def confirming(planned: PlannedSet) -> PlannedSet:
+    window_s = max(min(WINDOWS_TO_CONFIRM * planned.duration_s, MAX_CONFIRMING_S),
+                   planned.duration_s)
+    return dataclasses.replace(planned, confirms=True, window_s=round(window_s, 2))

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from statistics import fmean
 
-from ..analysis import events, findings, leaks, ratios, search, stats, tails
+from ..analysis import findings, gate, ratios, search, stats
 from ..analysis.results import Outcome
 from ..analysis.verdicts import TAIL_TOLERANCE
-from ..data.experiments import MAX_REPEATS, Experiment, SearchExperiment
+from ..data.experiments import MAX_REPEATS, Experiment, LoadExperiment, SearchExperiment
 from ..data.measures import Measure
 from ..data.points import Point
 from ..data.server import Server
@@ -20,8 +20,8 @@ from .plan import PlannedSet
 
 Results = Callable[[], Outcome]  # gives those of the experiment as they now stand
 
-MAX_LONG_SETS = 3
 MIN_SETS = 6  # before a ratio counts as precise: fewer can look so by luck
+MIN_LONG_SETS = 3
 FIRST_SEARCH_TRIALS, LATER_SEARCH_TRIALS = 9, 4  # what to expect of a repeat
 
 
@@ -92,47 +92,40 @@ def likely_s(outcome: Outcome, planned: PlannedSet) -> float:
                for server in planned.servers)
 
 
-def rare_events_are_open(outcome: Outcome) -> bool:
-    results: list[events.Result] = []
-    for series, pairs in outcome.beside_baseline():
-        results += [each.result for each in events.compare(series.label, pairs)]
-        results += [each.result for each in leaks.compare(series.label, pairs)]
-        results += ["unresolved" for each in tails.compare(series.label, pairs)
-                    if each.is_beyond(TAIL_TOLERANCE)]
-    return "unresolved" in results and "more" not in results
+def fits_budget(outcome: Outcome, planned: PlannedSet) -> bool:
+    left_s = outcome.experiment.budget_s - spent_s(outcome)
+    return planned.repeat <= MAX_REPEATS and likely_s(outcome, planned) <= left_s
 
 
-def long_set(outcome: Outcome) -> PlannedSet | None:
-    """Each process lives long enough to show a rare stall or a leak. A suspicion gets more."""
+def next_long_set(outcome: Outcome, tail_tolerance: float) -> PlannedSet | None:
+    """A server is done with when a check fails, or when none is open."""
     experiment = outcome.experiment
-    done = len({trial.repeat for trial in outcome.trials if trial.long_lived})
-    if not experiment.long_window_s or done >= MAX_LONG_SETS:
-        return None
-    if done and not rare_events_are_open(outcome):
-        return None
-    if planned := further_set(outcome, experiment.points[0]):
-        planned.long_lived, planned.window_s = True, experiment.long_window_s
-    return planned
-
-
-def all_are_worse(outcome: Outcome) -> bool:
-    """In some measure. Then the answer is in, and a stall would not change it."""
-    worse = {each.model for each in findings.find(outcome) if each.worse}
-    return all(series.model in worse for series, _ in outcome.beside_baseline())
+    checks = gate.of_outcome(outcome, findings.find(outcome, tail_tolerance), tail_tolerance).checks
+    repeat = 1 + max(trial.repeat for trial in outcome.trials)
+    is_vague = experiment.precision and (max(widest_intervals(outcome).values(), default=0)
+                                         > math.log1p(experiment.precision))
+    servers, is_open = [experiment.baseline_server], False
+    for series, _ in outcome.beside_baseline():
+        own = [each for each in checks if each.model == series.model]
+        if any(each.cause in ("failed_again", "baseline_failed") for each in own):
+            continue
+        servers.append(series.server)
+        has_failed = any(each.result == "fail" for each in own)
+        is_open |= bool(repeat <= MIN_LONG_SETS or is_vague
+                        or not has_failed and any(each.is_open for each in own))
+    planned = PlannedSet(experiment, experiment.points[0], repeat, servers)
+    return planned if is_open and fits_budget(outcome, planned) else None
 
 
 def next_open_set(outcome: Outcome) -> PlannedSet | None:
     """Of those that fit the budget, the one at the point that has had the least time. It goes by
     the intervals' width: to stop when one first excludes 1 would make false verdicts."""
     experiment = outcome.experiment
-    left_s = experiment.budget_s - spent_s(outcome)
-    if long_one := long_set(outcome):
-        left_s -= long_one.expected_s
     precise = math.log1p(experiment.precision or experiment.tolerance / 3)
     widest, open_sets = widest_intervals(outcome), []
     for planned in filter(None, (further_set(outcome, point) for point in experiment.points)):
         is_open = planned.repeat <= MIN_SETS or widest[planned.x] > precise
-        if is_open and planned.repeat <= MAX_REPEATS and likely_s(outcome, planned) <= left_s:
+        if is_open and fits_budget(outcome, planned):
             open_sets.append(planned)
     return min(open_sets, key=lambda each: spent_s(outcome, each.x)) if open_sets else None
 
@@ -146,16 +139,28 @@ def next_rates(experiment: SearchExperiment, results: Results) -> Iterator[Plann
             if rate := search.next_rate(experiment, server.name, repeat, results().trials):
                 yield sizing.search_set(experiment, results().trials, server, rate, repeat)
                 searching.append(server)
+    for server in experiment.servers:
+        while rate := search.rate_to_confirm(experiment, server.name, results().trials):
+            yield sizing.confirming(sizing.search_set(experiment, results().trials, server, rate,
+                                                      experiment.repeats + 1))
 
 
-def sets_to_measure(experiment: Experiment, results: Results) -> Iterator[PlannedSet]:
+def has_long_sets(experiment: Experiment) -> bool:
+    return isinstance(experiment, LoadExperiment) and experiment.long_sets
+
+
+def sets_to_measure(experiment: Experiment, results: Results,
+                    gate_tail_tolerance: float | None = None) -> Iterator[PlannedSet]:
     if isinstance(experiment, SearchExperiment):
         yield from next_rates(experiment, results)
         return
     yield from missing_sets(results())
+    if has_long_sets(experiment):
+        tail_tolerance = TAIL_TOLERANCE if gate_tail_tolerance is None else gate_tail_tolerance
+        while planned := next_long_set(results(), tail_tolerance):
+            yield planned
+        return
     while experiment.budget_s and (planned := next_open_set(results())):
-        yield planned
-    while (planned := long_set(results())) and not all_are_worse(results()):
         yield planned
 
 
@@ -167,4 +172,8 @@ def expected_s(outcome: Outcome, pace: float = 1) -> float:
         return max(needed_s, experiment.budget_s - spent_s(outcome))
     trials = FIRST_SEARCH_TRIALS + LATER_SEARCH_TRIALS * (experiment.repeats - 1)
     one_each_s = PlannedSet(experiment, experiment.points[0], 1, experiment.servers).expected_s
-    return pace * one_each_s * max(trials - len(outcome.trials) / len(experiment.servers), 1)
+    to_confirm = len(experiment.servers) - len({each.model for each in outcome.trials
+                                                if each.confirms})
+    confirming_s = to_confirm * sizing.WINDOWS_TO_CONFIRM * experiment.duration_s
+    return pace * (one_each_s * max(trials - len(outcome.trials) / len(experiment.servers), 0)
+                   + max(confirming_s, one_each_s))

@@ -1,7 +1,7 @@
 """One trial under load: a fresh server, one run of c10k-load, one record."""
 import dataclasses
-import math
 import shlex
+import time
 from dataclasses import dataclass
 
 from ..data.experiments import LoadExperiment
@@ -33,29 +33,30 @@ def spec_of(planned: PlannedSet, server: Server) -> TrialSpec:
     assert isinstance(experiment, LoadExperiment)
     load = load_at(experiment, point, server, planned.repeat)
     load.duration_s = planned.duration_s
-    if planned.long_lived:  # many servers would time the idle ones out
-        load.connections = point.active
     return TrialSpec(server, load, point.cores, share_cores=experiment.share_cores)
 
 
 def burn_in_round(load: Load, server: Server, duration_s: float) -> Load:
     """A closed loop, since a JIT needs far more requests than a paced warm-up sends. A route's
     reply may change meanwhile, which is for the trial to judge."""
-    return Load(connections=min(load.connections, BURN_IN_CONNECTIONS),
-                active=min(load.active or load.connections, BURN_IN_ACTIVE),
+    active = server.program.burn_in_active or min(load.active or load.connections, BURN_IN_ACTIVE)
+    idle = load.connections - (load.active or load.connections)
+    return Load(connections=max(active, min(active + idle, BURN_IN_CONNECTIONS)), active=active,
                 path=load.path, any_body=load.any_body or load.workload.has_routes,
                 timeout_s=load.timeout_s,
                 rate=BURN_IN_MESSAGES_PER_S if server.listening.push else 0,
                 workload=load.workload.requests_alone(), duration_s=duration_s)
 
 
-def burn_in(load: Load, target: Target, cpus: list[int]) -> None:
-    """A JIT compiles again whenever a path is taken for the first time. So each round is a small
-    trial: clients come, wait and go."""
-    total_s = target.server.program.burn_in_s
-    rounds = math.ceil(total_s / BURN_IN_ROUND_S)
-    for _ in range(rounds):
-        generator.run(burn_in_round(load, target.server, total_s / rounds), target, cpus)
+def burn_in(load: Load, target: Target, cpus: list[int]) -> LoadRecord | None:
+    """The record of a round that failed, if one did. A JIT compiles again whenever a path is taken
+    for the first time. So each round is a small trial: clients come, wait and go."""
+    deadline = time.monotonic() + target.server.program.burn_in_s
+    while time.monotonic() < deadline:
+        record = generator.run(burn_in_round(load, target.server, BURN_IN_ROUND_S), target, cpus)
+        if record.status == "failed":
+            return unmeasured("failed", f"in its warm-up, {record.reason}", load.connections)
+    return None
 
 
 def check_path(server: Server, load: Load) -> None:
@@ -95,14 +96,15 @@ def measure(spec: TrialSpec) -> LoadRecord:
         workers = max(len(generator_cpus), launch.processes_for(load.connections))
         load = dataclasses.replace(load, workers=min(workers, load.connections))
     if server.program.url and local and not server.listening.unix:
-        burn_in(load, Target(server, 0), generator_cpus)
-        return generator.run(load, Target(server, 0), generator_cpus)
+        target = Target(server, 0)
+        return burn_in(load, target, generator_cpus) or generator.run(load, target, generator_cpus)
     with launch.serving(server, server_cpus, load.connections, spec.port,
                         host=spec.host) as serving:
         target = generator.target_of(server, serving, spec.host)
-        burn_in(load, target, generator_cpus)
         program = "c10k-load" if local else "c10k-load-mpi"
-        return add_server_details(generator.run(load, target, generator_cpus, program), serving)
+        record = (burn_in(load, target, generator_cpus)
+                  or generator.run(load, target, generator_cpus, program))
+        return add_server_details(record, serving)
 
 
 def run(spec: TrialSpec) -> LoadRecord:

@@ -10,8 +10,11 @@ from .targets import Check, table
 PARTS: dict[str, Callable[[int], list[Check]]] = {
     "generator": speed.generator_checks, "servers": speed.server_checks, "push": speed.push_checks,
     "scale": speed.scale_checks, "run": default_run.checks, "lessons": default_run.lesson_checks,
-    "resolution": resolution.checks, "estimator": simulation.checks, "services": services.checks,
-    "requests": request_files.checks}
+    "resolution": resolution.checks, "estimator": simulation.checks,
+    "requests": request_files.checks, "services-unchanged": services.unchanged_checks,
+    "services-cpu": services.cpu_checks, "services-changes": services.change_checks,
+    "services-capacity": services.capacity_checks}
+CHOICES = [*PARTS, "services"]
 
 
 def benchmark(pairs: int, only: str | None) -> int:
@@ -19,7 +22,7 @@ def benchmark(pairs: int, only: str | None) -> int:
         raise UsageError("the benchmark needs wrk and nginx. Run scripts/benchmark, which gets "
                          "them.")
     terminal.say("This takes some minutes. Run nothing else meanwhile.")
-    checks = [check for name, part in PARTS.items() if only in (None, name)
+    checks = [check for name, part in PARTS.items() if only in (None, name, name.split("-")[0])
               for check in part(pairs)]
     terminal.table(table("Targets", checks), numbers=False)
     return int(any(check.met is False for check in checks))

@@ -16,18 +16,17 @@ from ..run.executor import Executor
 
 
 def between(own: list[Server], **keys: object) -> LoadExperiment:
-    """The experiment of c10k versus with these options. The first server is the baseline."""
-    values = {"budget": "20s", "baseline": own[0].name, "warmup": "20ms"}
+    """Short sets at one point, with these options. The first server is the baseline."""
+    values = {"budget": "20s", "baseline": own[0].name, "warmup": "20ms", "duration": "250ms",
+              "rate": "500", "active": "10", "tolerance": "5%"}
     values |= {key: str(value) for key, value in keys.items()}
     return experiment_file.from_options(
         "versus", experiment_file.Overrides(experiment_file.preset(values), own))
 
 
-def measure(experiment: Experiment, executor: Executor | None = None,
-            fits_windows: bool = False) -> Outcome:
+def measure(experiment: Experiment, executor: Executor | None = None) -> Outcome:
     with scratch.folder() as out:
-        request = session.Request([experiment], ["benchmark"], Path(out), resumable=False,
-                                  fits_windows=fits_windows)
+        request = session.Request([experiment], ["benchmark"], Path(out), resumable=False)
         with session.opened(request, executor or Executor(), Progress()) as opened:
             loop.run(opened)
             return results.load(opened.path).outcomes[0]

@@ -9,7 +9,7 @@ from ..config import experiment_file, servers
 from ..data.measures import CPU_PER_REQUEST
 from ..data.server import Protocol, Server
 from ..report.sentences import wording
-from ..run import trial, versus
+from ..run import trial
 from ..run.load import Load
 from .measuring import between, measure, neighbour
 from .targets import Check, bound_check, count_check, known, unjudged_check
@@ -33,7 +33,7 @@ def planted_pair(rate: int) -> list[Server]:
 def cpu_finding(pair: list[Server], rate: int) -> Finding | None:
     experiment = between(pair, tolerance=TOLERANCE, rate=rate or "closed",
                          active=10 if rate else "all")
-    return next((each for each in findings.find(measure(versus.fitted(experiment)))
+    return next((each for each in findings.find(measure(experiment))
                  if each.measure is CPU_PER_REQUEST), None)
 
 

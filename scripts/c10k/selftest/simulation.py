@@ -91,7 +91,7 @@ def idle(quick: bool) -> Experiment:
 
 
 def until_precise() -> Experiment:
-    """Like versus: the stop rule looks at the results."""
+    """The stop rule looks at the results."""
     server = servers.find("epoll-lt")
     return between([server, server.renamed("copy")], budget="20s")
 
@@ -117,7 +117,7 @@ def checks_of(name: str, experiment: Experiment, noise: Noise, runs: int) -> lis
 def checks(pairs: int) -> list[Check]:
     found = []
     for design, experiment in (("run", idle(quick=False)), ("run --quick", idle(quick=True)),
-                               ("versus", until_precise())):
+                               ("run --budget", until_precise())):
         for kind, noise in NOISES.items():
             if experiment.sweeps_sizes or noise is not growing:
                 found += checks_of(f"{design}, {kind}", experiment, noise, RUNS_PER_PAIR * pairs)

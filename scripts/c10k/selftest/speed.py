@@ -7,7 +7,6 @@ from ..data import measures
 from ..data.measures import Measure
 from ..data.server import Program, Server
 from ..host import launch, limits
-from ..run import versus
 from ..text import listing
 from . import generator_cost
 from .measuring import between, measure
@@ -76,8 +75,7 @@ def server_checks(pairs: int) -> list[Check]:
                                (epoll.renamed("control"), epoll, None)):
         experiment = between([peer, ours], budget=f"{3 * pairs}s", precision="0.5%", **CLOSED_LOOP)
         checks.append(peer_check(f"{ours.name} CPU per request / {peer.name}'s, closed loop",
-                                 measure(versus.fitted(experiment)), measures.CPU_PER_REQUEST,
-                                 target))
+                                 measure(experiment), measures.CPU_PER_REQUEST, target))
     return [*checks, idle_memory_check("connection")]
 
 

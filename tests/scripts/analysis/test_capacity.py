@@ -77,3 +77,36 @@ def test_a_few_lucky_requests_do_not_show_that_a_rate_holds(disturbed, completed
         net_latency={"p99_us": 500, "set_aside_percent": set_aside_percent},
         noise={"disturbed": disturbed})]).trials
     assert capacity.holds(trial, 0.01) == holds
+
+
+def pooled(rate, repeat, window_s=2.5, **more):
+    """A server that answers 391 a second at most, and queues the rest."""
+    took_s = window_s * max(rate / 391, 1)
+    return record("app", rate, repeat, histogram=[[int(1e9 * (0.05 + took_s - window_s)), 1000]],
+                  requests={"completed": round(rate * window_s)}, settings={"duration_s": window_s},
+                  window_unix_us=[0, round(1e6 * took_s)], **more)
+
+
+SEARCHES = [pooled(rate, repeat) for repeat in (1, 2, 3) for rate in (256, 395, 412, 431)]
+SEARCH = {"sweep": "rate", "search": True, "p99_bound_s": 0.25, "figures": ["p99_us"], "repeats": 3,
+          "points": [{"connections": 9, "active": 9, "rate": 256, "bytes": 64, "pipeline": 1}]}
+
+
+def test_a_capacity_is_never_more_than_the_server_answered(tmp_path):
+    found = capacity.of(outcome(SEARCHES, **SEARCH).baseline, 0.25)
+    assert 385 < found.value <= found.interval[1] < 392
+    assert "not tried in a long one" in c10k("report", folder(tmp_path, SEARCHES, **SEARCH)).stdout
+
+
+@pytest.mark.parametrize("misses, kept", [(0, 375), (1, 344), (4, None)])
+def test_a_capacity_is_the_rate_that_was_kept_in_a_long_trial(tmp_path, misses, kept):
+    records, settings = list(SEARCHES), SEARCH | {"confirms": True, "needed_rate": 400}
+    assert "Unfinished" in c10k("report", folder(tmp_path, records, **settings)).stdout
+    while rate := search.rate_to_confirm((so_far := outcome(records, **settings)).experiment, "app",
+                                         so_far.trials):
+        status = "overloaded" if len(records) - len(SEARCHES) < misses else "ok"
+        records.append(pooled(rate, 4, 25, confirms=True, status=status))
+    assert capacity.of(so_far.baseline, 0.25).value == (kept and pytest.approx(kept))
+    said = c10k("report", folder(tmp_path, records, **settings)).stdout
+    assert "Unfinished" not in said and "design" not in said
+    assert (f"app holds {kept}/s" in said) == ("short of 400" in said) == bool(kept)

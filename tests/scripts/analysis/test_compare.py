@@ -7,6 +7,7 @@ import re
 import pytest
 
 from c10k.analysis import comparison, results
+from c10k.analysis.verdicts import Tolerances
 from c10k.data.measures import CPU_SHARE
 from harness import assert_refused, c10k
 from made_up import folder, record
@@ -25,7 +26,7 @@ def findings_of(tmp_path, slowed, pairs):
     rng, found = random.Random(1), []
     for _ in range(pairs):
         runs = [results.load(noisy(tmp_path, rng, factor)) for factor in (1, slowed)]
-        found.append(comparison.compare(runs, 0.05, 1, False)[0].found)
+        found.append(comparison.compare(runs, Tolerances(0.05))[0].found)
     return found
 
 
@@ -84,7 +85,7 @@ def test_a_search_that_now_fails_at_every_rate_is_a_regression(tmp_path):
                           for rate in (256, 1024) for repeat in (1, 2)])
     after = search("b", [record("mine", 256, repeat, status="failed") for repeat in (1, 2)])
     done = c10k("compare", before, after, "--fail-on-regression", cwd=tmp_path)
-    assert done.returncode == 1 and "Regression: mine failed" in done.stdout
+    assert done.returncode == 1 and "mine failed" in done.stdout
 
 
 def test_every_option_that_differs_is_listed(tmp_path):
@@ -128,7 +129,7 @@ def test_two_repeats_with_unequal_noise_seldom_give_a_false_verdict(tmp_path):
         runs = [results.load(folder(tmp_path, [
             record(name, 1, repeat, rng.lognormvariate(0, noise)) for repeat in (1, 2)
             for name, noise in zip("abcd", (0.02, 0.02, 0.02, 0.4))])) for _ in "AB"]
-        raised += any(each.differs for each in comparison.compare(runs, 0.05, 1, False)[0].found)
+        raised += any(each.differs for each in comparison.compare(runs, Tolerances(0.05))[0].found)
     assert raised <= 7
 
 
@@ -141,14 +142,26 @@ def steady(path, models="ab", p99_ns=237_000, rss=1.4e6, cpu=2, spread=0.01, **m
 
 
 @pytest.mark.parametrize("later, status, words", [
-    ({}, 0, "Not over 5% worse: CPU share and resident memory for a and b"),
-    ({"p99_ns": 29e6}, 1, "Regression: a's p99 latency"),
+    ({}, 0, "checks pass"), ({"p99_ns": 29e6}, 1, "Regression: a's p99 latency"),
     ({"rss": 264e6}, 1, "Regression: a's resident memory"),
     ({"models": "a"}, 1, "b is missing"), ({"models": "ac"}, 1, "b is missing"),
-    ({"status": "unsupported"}, 1, "b at 1 is unsupported"),
-    ({"status": "generator_limited"}, 3, "b could not be compared"),
-    ({"cpu": 3, "spread": 0.3}, 3, "A regression is not ruled out in CPU share")])
+    ({"status": "unsupported"}, 1, "b failed 3 times"),
+    ({"status": "generator_limited"}, 3, "of b could not be compared"),
+    ({"cpu": 3, "spread": 0.3}, 3, "Could not tell: a's CPU share")])
 def test_the_gate_passes_nothing_that_it_did_not_judge(tmp_path, later, status, words):
     done = c10k("compare", steady(tmp_path / "a"), steady(tmp_path / "b", **later),
                 "--fail-on-regression", cwd=tmp_path)
     assert done.returncode == status and words in done.stdout, done.stdout
+
+
+def test_compare_takes_allowances_and_writes_its_checks(tmp_path):
+    a, b = steady(tmp_path / "a"), steady(tmp_path / "b", rss=2.1e6)
+    for number, (allow, status) in enumerate([("memory=20%", 1), ("memory=60%", 0),
+                                              ("memory=3M", 0), ("memory=1M", 1)]):
+        out = tmp_path / str(number)
+        done = c10k("compare", a, b, "--fail-on-regression", "--allow", allow, "--out", out)
+        assert done.returncode == status, done.stdout
+    [own, _] = [each for each in json.loads((tmp_path / "0/gate.json").read_text())["checks"]
+                if each["measure"] == "rss_bytes"]
+    assert own["low"] < own["ratio"] == 1.5 < own["high"]
+    assert (own["request"], own["allowed"], own["result"]) == (None, 0.2, "fail")

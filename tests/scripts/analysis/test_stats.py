@@ -52,3 +52,10 @@ def test_intervals_hold_the_truth_as_often_as_they_claim():
     rng = random.Random(1)
     spans = [stats.typical([rng.lognormvariate(0, 0.2) for _ in range(3)]) for _ in range(2000)]
     assert 0.935 < sum(each.low < 1 < each.high for each in spans) / 2000 < 0.965
+
+
+@given(strategies.integers(0, 300), strategies.integers(300, 100_000))
+def test_a_count_has_wilsons_interval(events, trials):
+    expected = scipy.stats.binomtest(events, trials).proportion_ci(method="wilson")
+    found = stats.binomial(events, trials)
+    assert (found.low, found.high) == pytest.approx(tuple(expected), abs=1e-9)

@@ -5,13 +5,13 @@ import re
 
 import pytest
 
-from c10k.analysis import findings, gate, idle_cost
+from c10k.analysis import findings, idle_cost
 from c10k.report.chapters import idle_cost as idle_report
 from c10k.report.plots import chart
 from c10k.report.sentences import wording
 from c10k.text import show
 from harness import ROOT, c10k
-from made_up import finding, folder, gate_of, outcome, paired_set, record
+from made_up import finding, folder, outcome, paired_set, record
 
 METHODS_WORDS = r"set aside|paired|unbroken|unresolved|\bsets?\b|\bpoints?\b|×"
 IDLE_FIGURES = ["cpu_percent", "cpu_us_per_request"]
@@ -58,10 +58,10 @@ def test_the_default_run_fits_one_screen_and_splits_no_word(tmp_path):
 
 
 @pytest.mark.parametrize("cost, tail_ns, headline, first_row", [
-    (1.3, 7e6, "FAIL: new is worse than old.", r"p99 latency .* ms +7 times .* worse"),
-    (1.3, 1e6, "FAIL: new is worse than old.", r"CPU per request .* \+[23]\d% \(.* worse"),
+    (1.3, 7e6, "FAIL: new is worse than old.", r"p99 latency .* ms +7 times .* fail"),
+    (1.3, 1e6, "FAIL: new is worse than old.", r"CPU per request .* \+[23]\d% \(.* fail"),
     (0.5, 1e6, "PASS: new is no worse than old, within the limits below.",
-     r"CPU per .* -[45]\d% .* better")])
+     r"CPU per .* -[45]\d% .* 5% *$")])
 def test_a_gate_leads_with_its_verdict_and_its_worst_finding(tmp_path, cost, tail_ns, headline,
                                                              first_row):
     lines = screen(two_servers(tmp_path, cost, tail_ns, is_gate=True))
@@ -158,9 +158,3 @@ def test_each_server_has_its_own_colour_and_marker():
     loaded = outcome([record(f"server {number}", 1) for number in range(10)])
     colours, markers = zip(*map(chart.style_of, loaded.series))
     assert len(set(colours)) == len(set(markers)) == 10
-
-
-def test_a_failure_fails_the_gate_though_the_machine_held_up_the_baseline():
-    loaded = outcome([record("old", 1, status="generator_limited"),
-                      record("new", 1, status="failed")])
-    assert gate_of(loaded).exit_status == gate.EXIT_WORSE

@@ -65,11 +65,9 @@ def test_push_has_one_default_rate():
 @pytest.mark.slow
 def test_versus_measures_a_server_that_closes_idle_connections(tmp_path):
     both = [f"{name}={MOCK} closes-idle {{port}}" for name in "ab"]
-    options = ["--warmup", "400ms", "--budget", "2s"]
+    options = ["--warmup", "400ms", "--budget", "2s", "--connections", 100, "--active", 10]
     assert c10k("versus", *both, *options, "--out", tmp_path / "out").returncode == 0
     assert all(each["connections"]["ended"]["idle"] > 0 for each in trials(tmp_path / "out"))
-    assert c10k("versus", *both, *options, "--connections", 100, "--out",
-                tmp_path / "held").returncode == 1
 
 
 @pytest.mark.slow
@@ -106,7 +104,7 @@ def test_runs_under_different_loads_are_not_judged(tmp_path, workload, key):
         folder(tmp_path / name, [record("m", 100, repeat, cpu * draw.uniform(1, 1.01))
                                  for repeat in range(1, 7)], workload=own)
     done = c10k("compare", "a", "b", "--fail-on-regression", cwd=tmp_path)
-    assert done.returncode == 3 and f"Not judged, because the runs differ in {key}" in done.stdout
+    assert done.returncode == 3 and f"not judged, because the runs differ in {key}" in done.stdout
 
 
 @pytest.mark.slow

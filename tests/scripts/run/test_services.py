@@ -1,21 +1,17 @@
 """versus and capacity on servers like their users': cold at first, and with rare faults."""
-import json
-import os
-import subprocess
+import dataclasses
 import sys
 from types import SimpleNamespace
 
 import pytest
-import yaml
 
 from c10k.analysis import designs
 from c10k.config import experiment_file
 from c10k.data.experiments import WarmUp
 from c10k.data.server import Server
-from c10k.host import machine
-from c10k.run import warm_up
-from c10k.run.load import Load
-from harness import ROOT, c10k, run, trials
+from c10k.run import rehearsal, warm_up
+from c10k.run.load import Load, Target
+from harness import ROOT, c10k, trials
 from made_up import folder, outcome, record
 
 SERVICE = ROOT / "tests/mock_service.py"
@@ -25,27 +21,9 @@ def command(trait):
     return f"{sys.executable} {SERVICE} {trait} {{port}}"
 
 
-def gate_of(path, old, new):
-    """gate.json of six made-up sets. `old` and `new` are fields of each server's trials."""
-    folder(path, [record(name, 1, repeat, requests={"completed": 2000}, **fields)
-                  for name, fields in (("old", old), ("new", new)) for repeat in range(1, 7)])
-    file = path / "environment.json"
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"gate_tail_tolerance": 1}))
-    c10k("report", path)
-    return json.loads((path / "gate.json").read_text())
-
-
 def stalls(count, computing=0):
     return {"stalls": {"count": count, "computing": computing, "among": 2000,
                        "longest_us": 30_000 if count else None}}
-
-
-def routes(pay_us):
-    return {"by_request": [
-        {"path": path, "method": "GET", "weight": 1, "scheduled": 1000, "completed": 1000,
-         "failed": 0, "unanswered": 0, "latency_flags": {},
-         "latency_us": {"min": us, "p50": us, "p99": us}}
-        for path, us in (("/", 80), ("/pay", pay_us))]}
 
 
 def limit_of(*records):
@@ -69,13 +47,13 @@ def test_a_compiler_that_rests_for_a_moment_does_not_end_the_warm_up(monkeypatch
 
     def one_round(*_):
         server, generator = (SimpleNamespace(cpu_us_per_request=us) for us in (next(costs_us), 15))
-        return SimpleNamespace(broke=False, server=server, generator=generator)
+        return SimpleNamespace(ran=True, server=server, generator=generator)
 
     def rests(busy, target, cpu, cost_us):
         return cost_us == 30 or next(seen, "work") == "rest"
     monkeypatch.setattr(warm_up.generator, "run", one_round)
     monkeypatch.setattr(warm_up, "rests", rests)
-    found = warm_up.settle(Server(name="jit"), Load(connections=1), None, 0)
+    found = warm_up.settle(Load(connections=1), Target(Server(name="jit"), 0), 0, 30)
     assert found.warm_us == 30 and found.after_s >= 19 * warm_up.ROUND_S
 
 
@@ -84,8 +62,18 @@ def test_a_server_is_measured_warm_unless_a_warm_up_is_given(experiment, warmup,
     file = experiment(f"[server jit]\ncommand = {command('warms')}", warmup=warmup, models="")
     [chosen] = experiment_file.load([str(file)], experiment_file.Overrides())
     assert chosen.finds_warm_ups == finds
-    [server] = warm_up.applied(chosen, [WarmUp("jit", True, 2, 2000, 50)], alike=False).servers
-    assert server.program.burn_in_s > 2
+    chosen.warm_ups = [WarmUp("jit", True, 2, 2000, 50)]
+    assert warm_up.applied(chosen).servers[0].program.burn_in_s > 2
+
+
+@pytest.mark.parametrize("found, time_s", [
+    ([WarmUp("a", True, 2, 90, 50), WarmUp("b", True, 0, 50, 50)], 4),
+    ([WarmUp("a", True, 2, 90, 50)], 4), ([WarmUp("b", False, 8, 90, 50)], warm_up.MAX_BURN_IN_S)])
+def test_versus_gives_both_servers_the_same_warm_up(experiment, found, time_s):
+    file = experiment("[server a]\ncommand = a {port}\n[server b]\ncommand = b {port}", models="")
+    [chosen] = experiment_file.load([str(file)], experiment_file.Overrides())
+    warmed = warm_up.applied(dataclasses.replace(chosen, warm_ups=found, long_sets=True))
+    assert [server.program.burn_in_s for server in warmed.servers] == [time_s, time_s]
 
 
 def test_the_probe_reads_the_cost_of_a_cold_server(monkeypatch, experiment):
@@ -93,28 +81,13 @@ def test_the_probe_reads_the_cost_of_a_cold_server(monkeypatch, experiment):
     monkeypatch.setattr(warm_up, "MAX_S", 1)
     file = experiment(f"[server jit]\ncommand = {command('warms')}", warmup="auto", models="")
     [chosen] = experiment_file.load([str(file)], experiment_file.Overrides())
-    assert warm_up.probe(chosen, chosen.servers[0], machine.choose_cpus().server).cold_us > 1500
-
-
-@pytest.mark.parametrize("old, new, word", [
-    (stalls(0), stalls(5), "stalls"), (routes(200), routes(4000), "GET /pay"),
-    ({"statuses": {"200": 2000}}, {"statuses": {"200": 1900, "503": 100}}, "errors")],
-    ids=["stalls", "route", "errors"])
-def test_the_gate_fails_what_no_mean_shows(tmp_path, old, new, word):
-    gate = gate_of(tmp_path, old, new)
-    assert gate["verdict"] == "fail" and any(word in each for each in gate["reasons"]), gate
-    assert "FAIL" in (tmp_path / "summary.md").read_text()
-
-
-@pytest.mark.parametrize("reply_bytes, verdict", [(20, "pass"), (0, "unresolved")])
-def test_an_empty_reply_never_passes(tmp_path, reply_bytes, verdict):
-    gate = gate_of(tmp_path, {"reply_bytes": 20}, {"reply_bytes": reply_bytes})
-    assert gate["verdict"] == verdict, gate
+    assert rehearsal.play(chosen, chosen.servers)["jit"].warm_up.cold_us > 1500
 
 
 @pytest.mark.slow
 def test_a_slow_server_gets_enough_active_connections(tmp_path):
-    c10k("versus", "threads", "threads", "--path", "/sleep/50", "--budget", "2s", "--out", tmp_path)
+    c10k("versus", "threads", "threads", "--path", "/sleep/50", "--rate", 500, "--budget", "2s",
+         "--out", tmp_path)
     assert min(each["connections"]["active"] for each in trials(tmp_path)) >= 75
 
 
@@ -173,26 +146,3 @@ def test_a_server_is_built_once_for_all_its_trials(tmp_path, experiment):
                       repeats=3)
     assert c10k("run", file, "--out", tmp_path / "out").returncode == 0
     assert log.read_text() == "built\n" and len(trials(tmp_path / "out")) >= 3
-
-
-@pytest.mark.slow
-def test_the_action_builds_both_commits_and_writes_the_summary(tmp_path):
-    repository = tmp_path / "repository"
-    repository.mkdir()
-    (repository / "load.ini").write_text("[experiment]\nrate = 1000\nwarmup = 20ms\nbudget = 3s\n")
-    run("git", "init", cwd=repository, check=True)
-    for trait in ("none", "errors"):
-        (repository / "trait").write_text(trait)
-        run("git", "add", ".", cwd=repository, check=True)
-        run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", trait,
-            cwd=repository, check=True)
-    build = f'''echo "exec {sys.executable} {SERVICE} $(cat trait)" '$1' >serve'''
-    environment = os.environ | {
-        "GITHUB_ACTION_PATH": str(ROOT), "GITHUB_STEP_SUMMARY": str(tmp_path / "summary"),
-        "RUNNER_TEMP": str(tmp_path), "BASE": "HEAD~", "BUILD": build,
-        "SERVER": "sh serve {port}", "EXPERIMENT": "load.ini"}
-    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
-    statuses = [subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], cwd=repository,
-                               env=environment).returncode for step in steps]
-    assert statuses == [0, 0, 1]
-    assert (tmp_path / "summary").read_text().startswith("**FAIL")

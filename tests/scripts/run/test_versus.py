@@ -48,13 +48,13 @@ def test_a_server_that_cannot_run_does_not_stop_the_others(tmp_path):
     _, found = versus(tmp_path, "epoll-lt", "fork", "poll", "--push", "sse", "--rate", 20,
                       "--connections", 10, "--budget", "9s")
     repeats = Counter(each["model"] for each in trials(tmp_path / "out"))
-    assert repeats["fork"] == 1 and repeats["poll"] > 1
+    assert repeats["fork"] == 2 and repeats["poll"] > 2
     assert "fork" not in {each["model"] for each in found}
 
 
 @pytest.mark.slow
 def test_a_low_rate_gets_windows_with_enough_requests_or_is_refused(tmp_path):
-    assert_refused(c10k("versus", "epoll-lt", "poll", "--rate", 2, cwd=tmp_path), "--budget")
+    assert_refused(c10k("versus", "epoll-lt", "poll", "--rate", 0.5, cwd=tmp_path), "--budget")
     versus(tmp_path, "epoll-lt", "poll", "--rate", 20, "--budget", "11s")
     assert {each["requests"]["scheduled"] for each in trials(tmp_path / "out")} == {50}
 

@@ -1,6 +1,5 @@
 """An experiment's workload reaches the server, the generator and the report."""
 import csv
-import dataclasses
 import json
 import re
 
@@ -49,21 +48,13 @@ def test_a_files_workload_reaches_both_sides_and_the_report(tmp_path, experiment
     assert_refused(c10k("run", file, "--out", out, "--resume"), "the experiment differs")
 
 
-def test_versus_gives_a_ramp_a_long_window(experiment):
-    def window_s(rate):
-        path = experiment(rate=rate, budget="5s")
-        [chosen] = experiment_file.load([str(path)], experiment_file.Overrides())
-        return versus.fitted(chosen).duration_s
-    assert window_s("200") < 1 <= window_s("1..900")
-
-
-def test_a_budget_that_was_accepted_is_not_refused_for_a_long_warm_up(experiment):
-    path = experiment(rate=200, budget="2s")
+@pytest.mark.parametrize("keys, least_s, most_s", [
+    ({"rate": 200}, 10, 10), ({"rate": 200, "budget": "1h"}, 10, 10), ({"rate": 2}, 50, 50),
+    ({"rate": 200, "budget": "5s"}, 0.5, 1.25), ({"rate": "1..900", "budget": "2s"}, 1, 1)])
+def test_only_a_budget_shortens_the_sets_of_versus(experiment, keys, least_s, most_s):
+    path = experiment(models="epoll-lt, poll", **keys)
     [chosen] = experiment_file.load([str(path)], experiment_file.Overrides())
-    versus.require_enough_requests(chosen)
-    slow = [dataclasses.replace(each, program=dataclasses.replace(each.program, burn_in_s=5))
-            for each in chosen.servers]
-    assert versus.fitted(dataclasses.replace(chosen, servers=slow)).duration_s == 0.33
+    assert least_s <= versus.fitted_window(chosen).duration_s <= most_s
 
 
 @pytest.mark.slow

@@ -22,6 +22,8 @@ def rate(value: float) -> str:
 def words(series: Series, found: Capacity) -> str:
     if not series.cells:
         return "not measured"
+    if found.not_kept and not found.kept:
+        return f"none was kept, down to {rate(min(trial.x for trial in found.not_kept))}/s"
     if not found.value:
         cell = series.cells[0]
         if cell.status != "ok":
@@ -44,19 +46,35 @@ def bound(outcome: Outcome) -> str:
 
 def answer(outcome: Outcome) -> str:
     found = capacities(outcome)
+    if len(found) == 1 and found[0][1].value and not found[0][1].fails:
+        return f"{found[0][0].label} holds {words(*found[0])} with {bound(outcome)}."
     named = found if len(found) < 4 else [each for each in found if each[0] is outcome.baseline]
     return (f"The highest rate with {bound(outcome)}: "
             + "; ".join(f"{series.label}, {words(series, each)}" for series, each in named) + ".")
 
 
+def how_kept(outcome: Outcome) -> list[str]:
+    found = [each for _, each in capacities(outcome) if each.value and not each.fails]
+    if not found:
+        return []
+    if not all(each.kept for each in found):
+        return ["These rates held in short windows, and were not tried in a long one. There a "
+                "queue may show at a lower rate."]
+    shortest_s = min(each.kept.settings.duration_s or 0 for each in found if each.kept)
+    return [f"{'That rate' if len(found) == 1 else 'Each rate'} was kept up for {shortest_s:g} s."]
+
+
 def searches(outcome: Outcome) -> Table:
-    """They differ, so a rate near the capacity can hold in one and miss the bound in another."""
-    rows = [[series.label, str(repeat), f"{rate(each.rate_per_s)}/s" if each.rate_per_s else "none",
-             "yes" if repeat in found.rates else "no"]
-            for series, found in capacities(outcome)
-            for repeat, each in sorted(found.crossings.items())]
-    return Table("What each search found. The capacity is their geometric mean, so a trial at that "
-                 "rate may miss the bound", ["model", "search", "highest rate", "counted"], rows)
+    rows = []
+    for series, found in capacities(outcome):
+        rows += [[series.label, f"search {repeat}",
+                  f"{rate(each.rate_per_s)}/s" if each.rate_per_s else "none",
+                  "" if repeat in found.found else "not counted"]
+                 for repeat, each in sorted(found.crossings.items())]
+        rows += [[series.label, f"{trial.settings.duration_s or 0:g} s", f"{rate(trial.x)}/s",
+                  "kept" if trial is found.kept else "not kept"]
+                 for trial in filter(None, [*reversed(found.not_kept), found.kept])]
+    return Table("What each search found, and the long trials", ["server", "", "rate", ""], rows)
 
 
 def bar_of(series: Series, found: Capacity) -> Bar:
@@ -69,7 +87,8 @@ def bar_of(series: Series, found: Capacity) -> Bar:
 
 def exhibit(run: Run, outcome: Outcome) -> Bars:
     bars = [bar_of(series, found) for series, found in capacities(outcome)]
-    title = f"What rate does each server hold with {bound(outcome)}?"
+    who = bars[0].label if len(bars) == 1 else "each server"
+    title = f"What rate does {who} hold with {bound(outcome)}?"
     return Bars(f"{slug(outcome.name)}-{CAPACITY.name}", title,
                 [*captions.setting(run, outcome), f"Whiskers are {stats.CONFIDENCE:.0%} intervals "
                  "over the searches."],

@@ -68,20 +68,23 @@ def notes(compared: Compared, b: Outcome) -> list[str]:
     return found
 
 
+def improvements(a: Outcome, found: list[Finding]) -> list[str]:
+    lead = findings.lead_measure(a)
+    return [f"Improvement: {each.label}'s {lead.noun}, {wording.change(each)}."
+            for each in changes.overall(found)
+            if each.measure is lead and each.verdict == lead.better]
+
+
 def chapter(runs: tuple[Run, Run], compared: Compared) -> Chapter:
     a, b, found = compared.a, compared.b, compared.found
-    better = [each for each in found if each.verdict == each.measure.better]
-    one_point = len(a.xs) == 1
-    lead = findings.lead_measure(a)
-    improvements = gate.changes("Improvement", [each for each in better if each.measure is lead],
-                                one_point)
+    has_points, tolerances = len(a.xs) > 1, compared.tolerances
+    answer = gate.between_runs(compared.gate, has_points, compared.allow)
     content = Chapter(
-        a.title, gate.answer(compared.gate, one_point, has_table=False) + improvements,
-        f"Ratios are B over A. A change counts only if its whole {stats.CONFIDENCE:.0%} interval "
-        f"lies beyond {wording.percent(compared.gate.tolerance)}, or for a tail "
-        f"{wording.percent(compared.gate.tail_tolerance)}.", [], [],
-        runs[1].rerun(b) if b else runs[0].rerun(a),
-        notes=gate.details(compared.gate, one_point, has_table=False))
+        a.title, answer + improvements(a, found),
+        f"Ratios are B over A, with {stats.CONFIDENCE:.0%} intervals. The tolerance is "
+        f"{wording.percent(tolerances.plain)}, or for a tail {wording.percent(tolerances.tail)}.",
+        [], [], runs[1].rerun(b) if b else runs[0].rerun(a),
+        notes=[line for line in gate.reasons(compared.gate, "A", has_points) if line not in answer])
     if not b:
         return content
     overall = [each for each in changes.overall(found)

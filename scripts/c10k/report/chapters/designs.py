@@ -102,8 +102,9 @@ def limit_words(own: list[Design]) -> str:
     if first.limit == "not_reached":
         return "not found, since the highest rate that was tried still held"
     if first.limit == "generator":
+        example = ", such as /compute/100" if first.series.server.program.is_ours else ""
         return ("the limit found is the generator's, and the server may hold more. Give each "
-                "request more work, such as /compute/100")
+                f"request more work{example}")
     if first.limit == "connections":
         return (f"the load's {first.above[0].connections.active:,} active connections, and the "
                 "server may hold more. Raise --connections and --active, or leave them out")
@@ -135,12 +136,25 @@ def limit_words(own: list[Design]) -> str:
                      "in use")
 
 
+def is_it_enough(outcome: Outcome, design: Design) -> str:
+    label, needed = design.series.label, brief(outcome.experiment.needed_per_s)
+    if not design.capacity.value or design.capacity.fails:
+        return f"{label} was not shown to hold {needed}/s with {capacity.bound(outcome)}."
+    ending = {"suits": f"which is enough for {needed}",
+              "falls_short": f"which is short of {needed}",
+              "unresolved": f"and could not be shown to hold {needed}, nor to fall short"}
+    return (f"{capacity.answer(outcome).removesuffix('.')}, "
+            f"{ending[design.fit(outcome.experiment.needed_per_s)]}.")
+
+
 def which_suit(outcome: Outcome, found: list[Design]) -> str:
+    if len(found) == 1:
+        return is_it_enough(outcome, found[0])
     goal = (f"{brief(outcome.experiment.needed_per_s)} requests/s with "
             f"{capacity.bound(outcome)}")
     suit, unsure = ([design.series.label for design in found if fit_of(outcome, design) == words]
                     for words in (FITS["suits"], FITS["unresolved"]))
-    text = f"No design was shown to hold {goal}."
+    text = f"None of them was shown to hold {goal}."
     if suit:
         text = f"For {goal}, {listing(suit)} {'suits' if len(suit) == 1 else 'suit'}."
     return f"{text} Could not tell for {listing(unsure)}." if unsure else text
@@ -153,5 +167,6 @@ def answer(outcome: Outcome) -> list[str]:
         own_reason = "" if design.held and design.limit in SHARED_WORDS else limit_words([design])
         by_limit[design.limit, fit_of(outcome, design), own_reason].append(design)
     lines = [which_suit(outcome, found)] if outcome.experiment.needed_per_s else []
+    lines += capacity.how_kept(outcome)
     return lines + [f"What limits {listing(each.series.label for each in own)}: "
                     f"{limit_words(own).rstrip('.')}." for own in by_limit.values()]

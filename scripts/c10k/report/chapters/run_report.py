@@ -1,7 +1,6 @@
 """Everything that is derived from a run's records: the summary, findings, figures and report."""
 from ...analysis import findings, idle_cost
 from ...analysis.conclusions import Conclusions
-from ...analysis.gate import Gate
 from ...analysis.results import Outcome, Run
 from ...analysis.verdicts import Finding
 from ...data.measures import MEMORY_PER_CONNECTION, NET_P99, P99, Measure
@@ -26,15 +25,23 @@ def add_capacity(content: Chapter, run: Run, outcome: Outcome, found: list[Findi
     content.exhibits.insert(0, (capacity.exhibit(run, outcome), content.overview[0]))
 
 
-def add_overview(content: Chapter, run: Run, outcome: Outcome, found: list[Finding],
-                 checked: Gate | None) -> None:
-    if idle_cost.is_asked(outcome):
+def add_overview(content: Chapter, concluded: Conclusions, outcome: Outcome) -> None:
+    run, found, checked = concluded.run, concluded.found(outcome), concluded.checks(outcome)
+    if concluded.gate:
+        content.title = gate_report.headline_of(checked, outcome)
+        content.overview = [gate_report.table(checked, outcome)]
+        content.findings = gate_report.beside_table(checked, outcome)
+        content.notes[:0] = [line for line in gate_report.reasons(checked, outcome.baseline.label,
+                                                                  has_points=False)
+                             if line not in content.findings]
+    elif idle_cost.is_asked(outcome):
         content.overview = [idle_report.table(outcome)]
     elif side_by_side.fits(outcome, found):
         content.overview = [side_by_side.table(outcome, found, checked)]
-        content.findings += side_by_side.left_out(found, checked)
+        content.findings += side_by_side.left_out(found)
     else:
         content.overview = [overview.table(outcome, answer.told(outcome, found))]
+        content.findings += side_by_side.more_events(outcome, checked)
     content.tables.append(tables.overview(outcome))
     if MEMORY_PER_CONNECTION in outcome.measures:
         content.tables.append(split := tables.memory_split(outcome))
@@ -78,7 +85,7 @@ def drawn_measures(outcome: Outcome) -> list[Measure]:
 
 
 def chapter(concluded: Conclusions, outcome: Outcome) -> Chapter:
-    run, found, checked = concluded.run, concluded.found(outcome), concluded.gate
+    run, found = concluded.run, concluded.found(outcome)
     sentences = idle_report.sentences if idle_cost.is_asked(outcome) else answer.answer
     content = Chapter(
         title=outcome.title, load=conditions.load(outcome), method=conditions.describe(outcome),
@@ -87,18 +94,13 @@ def chapter(concluded: Conclusions, outcome: Outcome) -> Chapter:
                   for each in drawn_measures(outcome)],
         extras=[tables.flagged_trials(outcome)], command=run.rerun(outcome),
         notes=notes.notes(run, outcome))
-    if checked:
-        has_table = side_by_side.fits(outcome, found)
-        content.title = gate_report.headline_of(checked, outcome)
-        content.notes[:0] = gate_report.details(checked, True, has_table)
-        content.findings = gate_report.answer(checked, True, has_table)
     if outcome.experiment.capacity_bound_s:
         add_capacity(content, run, outcome, found)
     else:
-        add_overview(content, run, outcome, found, checked)
+        add_overview(content, concluded, outcome)
     add_ratios(content, run, outcome, found)
     add_requests(content, run, outcome, found)
-    content.findings += notes.caveats(run, outcome)
+    content.findings += notes.caveats(run, outcome, concluded.gate)
     content.lead = content.exhibits.pop(0)
     why.add_to(content, run, outcome)
     return content
@@ -125,6 +127,8 @@ def write(concluded: Conclusions, content: list[Chapter]) -> None:
                          [[key, value] for key, value in captions.facts(run).items()])
     files = data_files(concluded)
     if checked := concluded.gate:
+        outcome = run.outcomes[0]
         files["gate.json"] = gate_report.as_json(
-            [checked], checked.exit_status, notes.not_compared(run.outcomes[0]), one_point=True)
+            [(checked, outcome)], checked.exit_status, outcome.baseline.label,
+            notes.overloaded_baseline(outcome))
     page.publish(run.path, content, captions.machine(run), facts, files, captions.unfinished(run))

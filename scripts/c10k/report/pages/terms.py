@@ -16,7 +16,7 @@ TERMS = Table("Terms", ["term", "meaning"], [
     ["stall", "a reply that the server itself made at least 10 ms later than its route's fastest"],
     ["disturbed, *", "other programs or the hypervisor took much of the CPU during a trial"],
     ["interval", "the range in brackets. Such a range holds the true value 95 times in 100."],
-    ["tolerance", "the smallest difference that matters: 5%, and 100% for a tail such as p99"],
+    ["tolerance", "the smallest difference that matters: 5 or 10%, and 100% for a p99"],
     ["verdict", "where an interval lies: beyond the tolerance, within it, or across it"],
     ["~", "a rough percentile: fewer than ten requests lie above it"],
     [">", "a lower bound, because some requests got no reply"],

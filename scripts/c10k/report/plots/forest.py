@@ -39,7 +39,7 @@ class Panel:
     def words(self, model: str) -> str:
         if not (finding := self.found.get(model)):
             return self.absent.get(model, "no figure")
-        return wording.amount(finding)
+        return wording.amount(finding.interval)
 
     def mark(self, model: str) -> tuple[float, float, float, int]:
         """Its ratio, the ends of its interval, and its marker."""

@@ -37,11 +37,21 @@ def states_of(records: list[Record], bound_s: float) -> str:
     return "disturbed" if any(record.noise.disturbed for record in records) else "ok"
 
 
+def show_output(record: Record) -> None:
+    for line in (record.server_output or "").splitlines()[-SERVER_OUTPUT_LINES:]:
+        err.print(f"    | {printable(line)}", soft_wrap=True)
+
+
 class Progress:
     """Redrawn only between sets, so that it takes no CPU from one."""
 
     def note(self, text: str) -> None:
         terminal.note(text)
+
+    def warm_up_failed(self, name: str, record: Record, is_alone: bool) -> None:
+        when = "in its warm-up" if is_alone else "while another server was up"
+        terminal.note(printable(f"{name} failed {when}: {record.reason}"))
+        show_output(record)
 
     def begin(self) -> None:
         self.what = ""
@@ -84,8 +94,7 @@ class Progress:
             err.print(printable(f"{self.what}: {states_of(records, bound_s)}"), soft_wrap=True)
         for record in news:
             if record.status == "failed":
-                for line in (record.server_output or "").splitlines()[-SERVER_OUTPUT_LINES:]:
-                    err.print(f"    | {printable(line)}", soft_wrap=True)
+                show_output(record)
 
     def end(self) -> None:
         if err.is_terminal:

@@ -3,7 +3,7 @@ since among all the others a few intervals lie off by chance."""
 import itertools
 from collections import defaultdict
 
-from ...analysis import events, findings, leaks
+from ...analysis import findings, leaks
 from ...analysis.results import Outcome, Series
 from ...analysis.verdicts import Finding
 from ...data.measures import Measure
@@ -35,8 +35,8 @@ def change(outcome: Outcome, finding: Finding) -> str:
         return wording.change(finding)
     own, base = (show(each, finding.measure.unit)
                  for each in (finding.value, finding.baseline_value))
-    return (f"{wording.amount(finding)} ({wording.reach(finding)}; {own} against {base} in the "
-            "sets that both have)")
+    return (f"{wording.amount(finding.interval)} ({wording.reach(finding.interval)}; {own} "
+            f"against {base} in the sets that both have)")
 
 
 def changes(outcome: Outcome, found: list[Finding]) -> str:
@@ -94,13 +94,6 @@ def at_both_ends(outcome: Outcome) -> list[str]:
     return [f"For {series.label}, {labels.noun(outcome, measure)} is {first} and {last}."]
 
 
-def more_events(outcome: Outcome) -> list[str]:
-    if not outcome.experiment.shares_points or len(outcome.xs) > 1:
-        return []
-    return [f"More {wording.counts(each)}." for series, pairs in outcome.beside_baseline()
-            for each in events.compare(series.label, pairs) if each.result == "more"]
-
-
 def growing_memory(outcome: Outcome) -> list[str]:
     """Of any server, whatever the baseline's did."""
     clauses = []
@@ -134,5 +127,5 @@ def comparison(outcome: Outcome, found: list[Finding]) -> list[str]:
 
 def answer(outcome: Outcome, found: list[Finding]) -> list[str]:
     lead = of_lead(outcome, found)
-    return [*(along_the_sweep(outcome, lead) or at_both_ends(outcome)), *more_events(outcome),
-            *growing_memory(outcome), *comparison(outcome, found), *convergence(outcome, lead)]
+    return [*(along_the_sweep(outcome, lead) or at_both_ends(outcome)), *growing_memory(outcome),
+            *comparison(outcome, found), *convergence(outcome, lead)]

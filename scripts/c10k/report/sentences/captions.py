@@ -12,7 +12,7 @@ from ...data import typed
 from ...data.record import NOTABLE_STEAL_PERCENT, STATUSES, Status, TurnsProblem
 from ...text import listing, printable, show
 from ...values import secrets
-from . import conditions, labels, wording
+from . import conditions, labels
 
 PROBLEMS: dict[TurnsProblem, str] = {
     "never_idle": "it never sleeps", "cpu_outside": "it works between its turns",
@@ -71,11 +71,14 @@ def elsewhere(outcome: Outcome) -> list[str]:
 
 def unlike_work(outcome: Outcome) -> list[str]:
     """The servers whose replies are not of about the baseline's size."""
-    found = [each for series, pairs in outcome.beside_baseline()
-             for each in work.compare(series.label, pairs)]
-    if not found:
-        return []
-    return [f"The replies differ in size: {'; '.join(map(wording.unlike, found))}."]
+    found = []
+    for series, pairs in outcome.beside_baseline():
+        for each in work.compare(pairs):
+            if each.gap > each.allowed:
+                to_what = f" to {printable(each.request)}" if each.request else ""
+                found.append(f"{series.label} replies{to_what} with {show(each.own_bytes, 'bytes')}"
+                             f", and the baseline with {show(each.base_bytes, 'bytes')}")
+    return [f"The replies differ in size: {'; '.join(found)}."] if found else []
 
 
 def warm_ups(outcome: Outcome) -> list[str]:

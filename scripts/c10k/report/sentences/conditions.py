@@ -9,7 +9,8 @@ from ...text import printable, show
 from . import labels
 
 PLAIN = {"pipeline": 1, "slow_calls": 0, "cores": 1, "work": 0}  # not worth a mention
-METHODS: dict[Method, str] = {"paired": "in paired turns", "unbroken": "under unbroken load"}
+METHODS: dict[Method, str] = {"paired": "in paired turns", "unbroken": "under unbroken load",
+                              "simultaneous": "under load at the same time"}
 
 
 def setting_words(outcome: Outcome, experiment: LoadExperiment, key: Sweep) -> str:
@@ -29,6 +30,9 @@ def setting_words(outcome: Outcome, experiment: LoadExperiment, key: Sweep) -> s
     if key == "rate" and workload.ramp:
         start, end = (show(rate, "") for rate in workload.ramp)
         return phrase.format(f"a ramp from {start} to {end}")
+    if key == "rate" and experiment.peak_per_s:
+        peak = show(float(f"{experiment.peak_per_s:.2g}"), "")
+        return f"{phrase.format(show(values[0], ''))} ({outcome.baseline.label}'s peak is {peak})"
     if key == "bytes":
         if workload.has_routes or experiment.path:
             return printable(workload.route_words or experiment.path)
@@ -69,11 +73,12 @@ def repeats(outcome: Outcome) -> str:
         fewest = min((count(cell) for cell in outcome.cells if cell.worst.ran), default=most)
     how_many = f"{most}" if fewest == most else f"{fewest} to {most}"
     windows_s = [trial.settings.duration_s for cell in outcome.cells for trial in cell.loads
-                 if trial.settings.duration_s and not trial.long_lived] or [experiment.duration_s]
+                 if trial.settings.duration_s and not trial.long_lived and not trial.confirms]
+    windows_s = windows_s or [experiment.duration_s]
     window = " to ".join(dict.fromkeys(f"{each:g}" for each in (min(windows_s), max(windows_s))))
     text = f"{how_many} × {window} s a point"
     if not experiment.shares_points:  # each search tries rates of its own
-        searches = len({trial.repeat for trial in outcome.trials})
+        searches = len({trial.repeat for trial in outcome.trials if not trial.confirms})
         text = f"{searches} {'search' if searches == 1 else 'searches'}, with {window} s at a rate"
     methods = {trial.measured_by for cell in outcome.cells for trial in cell.loads
                if trial.requests.scheduled and not trial.long_lived}

@@ -1,14 +1,20 @@
 """What is worth knowing about an experiment beyond its answer."""
 from ...analysis import idle_cost
 from ...analysis.cells import Cell
+from ...analysis.gate import Gate
 from ...analysis.results import Outcome, Run
 from ...data.experiments import ENOUGH_REQUESTS, LoadExperiment
 from ...data.measures import EVENTS_PER_WAKEUP, MEMORY_PER_CONNECTION, NET_P99, P99
+from ...data.record import Uncounted
 from ...text import listing, printable, show
 from .. import overview
 from . import captions, labels, wording
 
 MIN_BATCH = 1.5
+UNCOUNTED: dict[Uncounted, str] = {
+    "children": "{label} does not wait for its children, so their CPU time is missing.",
+    "other_listener": "The port of {label} is held by a process that its command did not start, "
+                      "so the CPU and memory may not be the server's."}
 
 
 def batch_at_full_core(cell: Cell | None) -> float | None:
@@ -54,6 +60,39 @@ def not_compared(outcome: Outcome) -> list[str]:
     if not flags or not outcome.experiment.shares_points:
         return []
     return [f"{' '.join(flags)} Such a point is not compared."]
+
+
+def overloaded_baseline(outcome: Outcome) -> list[str]:
+    """What it answered is about its peak."""
+    experiment = outcome.experiment
+    answered = [trial.rate_per_s for cell in outcome.baseline.cells for trial in cell.loads
+                if trial.status == "overloaded" and trial.rate_per_s]
+    if not answered or not isinstance(experiment, LoadExperiment) or not experiment.long_sets:
+        return []
+    return [f"The load is too much for {outcome.baseline.label}. Give --rate "
+            f"{float(f'{min(answered) / 3:.2g}'):g}, a third of what it answered, or leave the "
+            "rate out."]
+
+
+def failed_warm_ups(outcome: Outcome) -> list[str]:
+    """Of servers whose trials do not show it."""
+    failed = {series.server.name for series in outcome.series
+              if any(cell.status == "failed" for cell in series.cells)}
+    return [printable(f"{name} failed in its warm-up: {reason.rstrip('.')}.")
+            for name, reason in outcome.experiment.failed_warm_ups.items() if name not in failed]
+
+
+def apart(outcome: Outcome) -> list[str]:
+    if not (names := outcome.experiment.fail_together):
+        return []
+    return [printable(f"{listing(names)} failed only while another server was up, as with a fixed "
+                      "port. So they were measured one at a time.")]
+
+
+def uncounted(outcome: Outcome) -> list[str]:
+    found = [(series.label, trial.server.uncounted) for series in outcome.series
+             for cell in series.cells for trial in cell.loads if trial.server.uncounted]
+    return [UNCOUNTED[cause].format(label=label) for label, cause in dict.fromkeys(found)]
 
 
 def few_requests(outcome: Outcome) -> list[str]:
@@ -109,7 +148,7 @@ def not_warm(outcome: Outcome) -> list[str]:
     names = [printable(each.model) for each in outcome.experiment.warm_ups if not each.settled]
     if not names:
         return []
-    return [f"The cost of {listing(names)} had not settled in the warm-up, so its timings may "
+    return [f"The cost of {listing(names)} had not settled in the warm-up, so the timings may "
             "read high."]
 
 
@@ -119,11 +158,16 @@ def virtual_machine(run: Run) -> list[str]:
     return ["This is a virtual machine. For fine differences, use bare metal."]
 
 
-def caveats(run: Run, outcome: Outcome) -> list[str]:
-    """What the answer must not be read without."""
-    return [*not_compared(outcome), *not_warm(outcome), *few_requests(outcome),
+def caveats(run: Run, outcome: Outcome, gate: Gate | None) -> list[str]:
+    """What the answer must not be read without. A gate's checks already tell of what went wrong."""
+    wrong = [*not_compared(outcome), *failed_warm_ups(outcome), *uncounted(outcome)]
+    has_net_p99 = not gate or any(each.measure.net for each in gate.checks)
+    if gate and not any(cell.status == "generator_limited" for cell in outcome.cells):
+        wrong = []
+    return [*wrong, *overloaded_baseline(outcome), *apart(outcome), *not_warm(outcome),
+            *few_requests(outcome),
             *memory_is_a_part(outcome), *too_few_cores(run, outcome), *captions.elsewhere(outcome),
-            *varying_replies(outcome), *about_the_tail(outcome),
+            *varying_replies(outcome), *(about_the_tail(outcome) if has_net_p99 else []),
             *captions.disturbances([outcome])]
 
 
