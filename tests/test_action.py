@@ -72,6 +72,7 @@ def act(workspace, event, **inputs):
         "GITHUB_STEP_SUMMARY": str(temporary / "summary"),
         "GITHUB_OUTPUT": str(temporary / "output")}
     statuses = []
+    (temporary / "output").write_text("results=\n")
     for step in ACTION["runs"]["steps"]:
         own = {name: re.sub(r"\$\{\{ (\S+) }}", lambda match: values.get(match[1], ""), text)
                for name, text in step.get("env", {}).items()}
@@ -101,3 +102,11 @@ def test_the_base_of_other_commits(tmp_path, pull_request, branch, has_event, ba
     statuses, _ = act(checked_out(tmp_path, branch), pull_request if has_event else {}, base=base,
                       server="sh serve {port}", build=BUILD, options="--no-such-option")
     assert statuses == [0, 2] and (tmp_path / "built").read_text().splitlines()[0] == built
+
+
+@pytest.mark.parametrize("branch, build", [("main", BUILD), ("merge", "false")])
+def test_a_job_that_cannot_judge_the_change_exits_2(tmp_path, pull_request, branch, build):
+    """The first is how pull_request_target checks out."""
+    statuses, _ = act(checked_out(tmp_path, branch), pull_request, server="sh serve {port}",
+                      build=build, options=OPTIONS)
+    assert statuses == [0, 2] and not (tmp_path / "summary").exists()

@@ -35,7 +35,8 @@ static struct memory read_totals(pid_t pid)
         memory.virtual_bytes += procfile_field(&status, "VmSize");
         memory.page_table_bytes += procfile_field(&status, "VmPTE");
         text_bytes = MAX(text_bytes, procfile_field(&status, "RssFile"));
-        given_back_bytes += procfile_field(&status, "VmHWM") - procfile_field(&status, "VmRSS");
+        uint64_t held_bytes = procfile_field(&status, "VmRSS");
+        given_back_bytes += MAX(procfile_field(&status, "VmHWM"), held_bytes) - held_bytes;
         /* The roll-up is exact, where status lags by many pages, but only the owner may read it. */
         if (procfile_read(&rollup, "/proc/%d/smaps_rollup", tree.processes[i].pid))
             data_bytes +=

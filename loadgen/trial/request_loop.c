@@ -29,7 +29,7 @@ struct request_loop {
     uint64_t awaited;         /* replies */
     size_t slow_calls;        /* made so far */
     uint64_t longest_wait_ns; /* the fastest reply of the slowest route */
-    bool met_queue;           /* the last reply of a route that slow did */
+    bool met_queue;           /* the latest reply of that route came later than its fastest */
 
     /* The free clients, oldest first, so that every active connection takes its turn. */
     struct client **free;

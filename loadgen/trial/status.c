@@ -66,7 +66,7 @@ static void judge_connections(struct assessment *assessment, const struct trial 
     if (trial->workers_failure)
         add_problem(assessment, STATUS_FAILED, "%s", trial->workers_failure);
     if (trial->server.died)
-        add_problem(assessment, STATUS_FAILED, "the server died during the trial");
+        add_problem(assessment, STATUS_FAILED, "the server died");
     char failed[80] = "";
     if (stats->measured && stats->window.failed)
         snprintf(failed, sizeof failed,

@@ -87,7 +87,7 @@ class Cell:
         return all(trial.status in ("ok", measure.result_at) for trial in self.counted)
 
     def figures(self, measure: Measure) -> list[tuple[Record, float]]:
-        """One for each set. The long set has other connections and another method."""
+        """One for each set. The extra set of 0.2.0 had other connections and another method."""
         return [(trial, value) for trial in self.counted
                 if trial.status != "failed" and not trial.long_lived
                 and (value := measure.of(trial)) is not None]

@@ -1,5 +1,4 @@
 """A check of a gate, and the one rule that judges it."""
-import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -15,7 +14,7 @@ Cause = Obstacle | Uncounted | Literal[
     "no_figure", "too_few", "other_load", "varies",
     "baseline_failed", "failed_once", "failed_again", "missing"]
 FAILING: tuple[Cause, ...] = ("failed_again", "missing")
-MORE_SETS_MAY_SETTLE: tuple[Cause | None, ...] = (None, "one_repeat", "failed_once", "no_figure")
+MORE_SETS_MAY_SETTLE: tuple[Cause | None, ...] = (None, "one_repeat", "failed_once")
 
 
 def judge(worse_by: Interval, allowed: float) -> Result:
@@ -27,14 +26,6 @@ def judge(worse_by: Interval, allowed: float) -> Result:
     if worse_by.value > 1 + allowed and worse_by.low > 1 + allowed / 2:
         return "fail"
     return "unresolved"
-
-
-def inverse(ratio: Interval) -> Interval:
-    def of(value: float) -> float:
-        return 1 / value if value else math.inf
-    if ratio.low is None or ratio.high is None:
-        return Interval(of(ratio.value))
-    return Interval(of(ratio.value), of(ratio.high), of(ratio.low))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +50,7 @@ class Check:
             return None
         better = self.measure.better
         is_turned = better == "higher" or better == "neither" and self.ratio.value < 1
-        return inverse(self.ratio) if is_turned else self.ratio
+        return self.ratio.inverse() if is_turned else self.ratio
 
     @property
     def result(self) -> Result:

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from ..data import allowances
 from ..data.measures import CAPACITY, FAILURES, Measure
+from ..text import printable
 from . import capacity, changes, events, findings
 from .cells import Cell
 from .checks import Allowances, Check
-from .results import Outcome, Series
-from .server_checks import ServerChecks
+from .results import Outcome, Series, make_outcome
+from .server_checks import ServerChecks, failures, gave_out
 from .verdicts import Finding, Tolerances
 
 EXIT_WORSE, EXIT_UNDECIDED = 1, 3
@@ -51,14 +52,22 @@ def allowances_of(lines: list[str], tolerances: Tolerances) -> Allowances:
 
 
 def of_outcome(outcome: Outcome, found: list[Finding], tail_tolerance: float) -> Gate:
-    """Every server against the baseline, at the experiment's one point."""
+    """Every server against the baseline, at the experiment's one point. A failed trial has a check
+    of its own, and does not keep the other sets from being judged."""
     experiment, servers = outcome.experiment, []
     allowed = allowances_of(experiment.allow, Tolerances(experiment.tolerance, tail_tolerance))
+    failed = {series.model: failures(trial for cell in series.cells for trial in cell.trials)
+              for series in outcome.series}
+    if any(failed.values()):
+        outcome = make_outcome(experiment, [each for each in outcome.trials if not gave_out(each)])
+        found = findings.find(outcome, tail_tolerance) if outcome.xs else []
+    for name, reason in experiment.failed_warm_ups.items():
+        failed[printable(name)].insert(0, reason)
     wanted = [*findings.judged_measures(outcome), *findings.request_measures(outcome)]
     for series, pairs in outcome.beside_baseline():
         servers.append(own := ServerChecks(series, pairs, allowed))
-        if own.add_failures(*(experiment.failed_warm_ups.get(each.server.name)
-                              for each in (outcome.baseline, series))):
+        own.add_failures(failed[outcome.baseline.model], failed[series.model])
+        if pairs or not (failed[outcome.baseline.model] or failed[series.model]):
             own.add_figures(wanted, [each for each in found if each.model == series.model])
             own.add_counts()
             own.add_sizes()
@@ -92,7 +101,11 @@ def check_points(own: ServerChecks, a: Outcome, b: Outcome, after: Series,
             own.add(FAILURES, x=cell.x, cause="missing" if is_planned else "no_figure")
     if not own.pairs:
         own.add(FAILURES, cause="no_figure")
-    elif own.add_failures():
+        return
+    base, failed = (failures(trial for cell in cells for trial in cell.counted)
+                    for cells in (own.base_cells, own.own_cells))
+    own.add_failures(base, failed)
+    if found or not (base or failed):
         counted = list(dict.fromkeys([*changes.overall(found),
                                       *(each for each in found if each.worse)]))
         measured = {each.measure for each in found}

@@ -38,7 +38,7 @@ def no_rate_would_help(trial: LoadRecord) -> bool:
     return not trial.ran
 
 
-def trials_of(model: str, trials: list[Record]) -> list[LoadRecord]:
+def own_trials(model: str, trials: list[Record]) -> list[LoadRecord]:
     return [each for each in trials
             if isinstance(each, LoadRecord) and each.model == model and not each.repeated]
 
@@ -46,7 +46,7 @@ def trials_of(model: str, trials: list[Record]) -> list[LoadRecord]:
 def next_rate(experiment: SearchExperiment, model: str, repeat: int,
               trials: list[Record]) -> float | None:
     """From the experiment's trials so far. None when that repeat's search is over."""
-    own = [each for each in trials_of(model, trials) if not each.confirms]
+    own = [each for each in own_trials(model, trials) if not each.confirms]
     now = [each for each in own if each.repeat == repeat]
     if any(map(no_rate_would_help, now)):
         return None
@@ -64,9 +64,9 @@ def rate_to_confirm(experiment: SearchExperiment, model: str, trials: list[Recor
     """After the searches; None when one has been kept, or none will be. A rate at the very edge
     holds only every other time, so it starts a step under the lowest that a search found. Each
     miss lowers it by twice as many steps."""
-    found = capacity.of_trials(trials_of(model, trials), experiment.p99_bound_s)
+    found = capacity.of_trials(own_trials(model, trials), experiment.p99_bound_s)
     missed = len(found.not_kept)
-    if (not experiment.confirms or found.kept or not found.found or found.fails
+    if (not experiment.needs_confirming or found.kept or not found.found or found.fails
             or missed >= MAX_CONFIRMATIONS):
         return None
     edge = min([*found.found.values(), *(trial.x for trial in found.not_kept)])

@@ -1,5 +1,5 @@
-"""The checks of one server against its baseline. Which exist never depends on a result."""
-from collections.abc import Iterator
+"""The checks of one server against its baseline. The number of requests decides which exist."""
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
@@ -20,12 +20,12 @@ ERRORS_ALLOWED = 0.25
 OF_CPU = (CPU_PER_REQUEST, CPU_PER_DELIVERY, CPU_SHARE)
 
 
-def gave_out(cell: Cell) -> list[Record]:
-    return [trial for trial in cell.counted if trial.status not in ("ok", "generator_limited")]
+def gave_out(trial: Record) -> bool:
+    return trial.status not in ("ok", "generator_limited")
 
 
-def why(trial: Record) -> str:
-    return trial.reason or trial.status
+def failures(trials: Iterable[Record]) -> list[str]:
+    return [trial.reason or trial.status for trial in trials if gave_out(trial)]
 
 
 def requests_by_trial(cells: list[Cell], measure: Measure) -> list[int]:
@@ -62,12 +62,8 @@ class ServerChecks:
             self.checks.append(Check(model=self.series.model, label=self.series.label,
                                      measure=measure, **fields))
 
-    def add_failures(self, base_warm_up: str | None = None, own_warm_up: str | None = None) -> bool:
-        """Returns whether there are none. The arguments are why a warm-up failed, if one did."""
-        base, own = ([*filter(None, [warm_up]), *(why(each) for cell in cells
-                                                  for each in gave_out(cell))]
-                     for warm_up, cells in ((base_warm_up, self.base_cells),
-                                            (own_warm_up, self.own_cells)))
+    def add_failures(self, base: list[str], own: list[str]) -> None:
+        """Each side's reasons."""
         cause: Cause | None = None
         if base:
             cause = "baseline_failed"
@@ -75,7 +71,6 @@ class ServerChecks:
             cause = "failed_again" if len(own) > 1 else "failed_once"
         self.add(measures.FAILURES, value=len(own), baseline_value=len(base), cause=cause,
                  ratio=None if cause else Interval(1, 1, 1), detail=(base or own or [""])[-1])
-        return not cause
 
     def has_enough(self, measure: Measure) -> bool:
         if not measure.percentile:
@@ -126,6 +121,8 @@ class ServerChecks:
 
     def add_figures(self, wanted: list[Measure], found: list[Finding]) -> None:
         """`found` has the server's findings that count."""
+        wanted = wanted + [each.measure for each in self.allowances.given
+                           if each.measure.from_trials and not each.route]
         for measure in dict.fromkeys(self.worth_checking(wanted, found)):
             own = [each for each in found if each.measure is measure]
             asked = self.allowances.asked(measure)
@@ -154,8 +151,9 @@ class ServerChecks:
     def add_counts(self) -> None:
         own, base = events.stalls(self.own_cells), events.stalls(self.base_cells)
         requests = fmean(requests_by_trial(self.base_cells, measures.P50)) * len(self.pairs)
-        if own and base and requests >= MIN_FOR_STALLS:
-            self.add_count(measures.STALLS, own, base, self.allowances.change(measures.STALLS))
+        if base and requests >= MIN_FOR_STALLS:
+            self.add_count(measures.STALLS, own or events.Count(0, 0, 0), base,
+                           self.allowances.change(measures.STALLS))
         else:
             self.not_checked.append(measures.STALLS)
         own, base = events.errors(self.own_cells), events.errors(self.base_cells)

@@ -71,6 +71,13 @@ class Interval:
             return Interval(self.value / divisor)
         return Interval(self.value / divisor, self.low / divisor, self.high / divisor)
 
+    def inverse(self) -> "Interval":
+        def of(value: float) -> float:
+            return 1 / value if value else math.inf
+        if self.low is None or self.high is None:
+            return Interval(of(self.value))
+        return Interval(of(self.value), of(self.high), of(self.low))
+
 
 @dataclass(frozen=True)
 class Mean:

@@ -4,6 +4,7 @@ import io
 import re
 import signal
 import sys
+import traceback
 import warnings
 
 from ..errors import Ambiguous, OutputError, UsageError
@@ -19,6 +20,7 @@ def main(argv: list[str]) -> int:
         sys.stdout.reconfigure(errors="replace")
     warnings.simplefilter("once", Ambiguous)
     setattr(warnings, "showwarning", lambda message, *_, **__: terminal.note(str(message)))
+    is_gate = "--fail-on-regression" in argv  # where the status 1 means a regression
     try:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
@@ -42,7 +44,10 @@ def main(argv: list[str]) -> int:
         status, message = 1, secrets.without_echoes(error.reason)
     except UsageError as error:
         status, message = 2, str(error)
-    if "--fail-on-regression" in argv:  # where 1 means a regression
-        status = 2
+    except Exception:
+        if not is_gate:
+            raise
+        traceback.print_exc()
+        return 2
     print(f"c10k: {printable(message)}", file=sys.stderr)
-    return status
+    return 2 if is_gate else status

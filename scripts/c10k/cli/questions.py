@@ -68,7 +68,7 @@ def versus_experiment(arguments: Namespace) -> LoadExperiment:
 def versus_command(arguments: Namespace) -> int:
     tail_tolerance = ini.option("--tail-tolerance", arguments.tail_tolerance, quantities.share)
     request = session.Request([versus_experiment(arguments)], arguments.argv, arguments.out,
-                              resumable=False, is_versus=True)
+                              resumable=False)
     if arguments.fail_on_regression:
         request.gate_tail_tolerance = tail_tolerance
     concluded = answer(request, arguments)

@@ -8,7 +8,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from ..data import concealment, measures, typed
+from ..data import allowances, concealment, measures, typed
 from ..data.experiments import (BenchExperiment, DemoExperiment, Experiment, LoadExperiment,
                                 PushExperiment, SearchExperiment)
 from ..data.measures import MEASURES
@@ -24,6 +24,8 @@ from .request_files import reading
 
 MAX_POINTS = 100
 MESSAGES_PER_S = 1
+ALWAYS_CHECKED = [measures.CPU_PER_REQUEST, measures.P50, measures.P99, measures.NET_P99,
+                  measures.PEAK_MEMORY, measures.MEMORY]
 
 
 def read_list(section: ini.Section, key: str) -> list[Any]:
@@ -205,7 +207,7 @@ def are_default(section: ini.Section, *keys: str) -> bool:
 def as_search(section: ini.Section, values: dict[str, Any]) -> SearchExperiment:
     experiment = SearchExperiment(**values)
     experiment.sizes_connections = are_default(section, "connections", "active")
-    experiment.confirms = True
+    experiment.needs_confirming = True
     experiment.sizes_window = section["duration"].by_default
     if not experiment.p99_bound_s:
         raise UsageError(f"{section['p99_bound'].origin}: a search needs a bound, such as 10ms.")
@@ -236,6 +238,11 @@ def with_load(section: ini.Section, common: dict[str, Any], folder: Path,
         values["figures"].append(measures.COMMONEST_P99.name)
     if all(server.listening.tls for server in values["servers"]):
         values["figures"].append(measures.HANDSHAKE.name)
+    if is_versus:  # its checks do not depend on what a file wants drawn
+        asked = [allowances.read(line) for line in values.get("allow", [])]
+        values["figures"] += [measure.name for measure in [
+            *ALWAYS_CHECKED, *(each.measure for each in asked)] if measure.name in MEASURES]
+    values["long_sets"] = is_versus
     values["figures"] = list(dict.fromkeys(values["figures"]))
 
     experiment: LoadExperiment

@@ -20,8 +20,7 @@ SECTIONS = ["experiment", "quick", "group", "classic", "lesson"]
 COMMAND_DEFAULTS = {
     "versus": {"title": "How do the servers compare?", "rate": "500", "tolerance": "10%",
                "warmup": "auto, 20ms", "repeats": "1",
-               "figures": "cpu_us_per_request, p50_us, p99_us, net_p99_us, peak_rss_bytes, "
-                          "rss_bytes"},
+               "figures": "cpu_us_per_request"},
     "capacity": {"title": "What is the highest rate that holds?", "rate": "search",
                  "duration": "1.5s", "warmup": "auto, 200ms", "timeout": "1s",
                  "repeats": "4", "figures": "net_p99_us, p99_us, p50_us, cpu_us_per_request"}}

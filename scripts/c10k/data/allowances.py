@@ -79,7 +79,7 @@ def require_routes(lines: list[str], routes: list[str]) -> None:
         routes = []
     for line in lines:
         allowance = read(line)
-        if allowance.route in ("", EVERY_ROUTE) or any(map(allowance.names, routes)):
+        if not allowance.route or any(map(allowance.names, routes)):
             continue
         advice = words.suggest(allowance.route, routes) if routes else (
             "This load has one kind of request, so leave the route out.")

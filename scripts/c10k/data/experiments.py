@@ -18,6 +18,9 @@ from .typed import optional
 
 MAX_REPEATS = 100
 ENOUGH_REQUESTS, MAX_GROWN_WINDOW_S = 150, 30  # in one trial
+# For versus. At a low rate most of the CPU time goes on waking up, which hides a change. Near the
+# peak, queues make the latency noisy.
+SHARE_OF_PEAK = 1 / 3
 METHODS: list[Method] = ["paired", "unbroken"]
 
 
@@ -89,6 +92,9 @@ class Experiment:
     warm_ups: list[WarmUp] = optional([])
     failed_warm_ups: dict[str, str] = optional({})  # the reason, by server
     fail_together: list[str] = optional([])  # the servers that work only while no other is up
+    # As in versus: servers that take turns share one window, all their CPU time in it counts, and
+    # sets are added while a check is unresolved.
+    long_sets: bool = optional(False)
     long_window_s: float = optional(0)  # only in folders of 0.2.0: that of the one long set
 
     # Whether the servers meet at the same points, where each can be set against the baseline.
@@ -163,9 +169,6 @@ class LoadExperiment(Experiment, Traffic):
     )] = optional(False)
     rates_are_shares: bool = optional(False)  # percentages, until scaled_to has made them rates
     finds_warm_ups: bool = optional(False)  # until they have been found
-    # As in versus: servers that take turns share one window, all their CPU time in it counts, and
-    # sets are added while a check is unresolved.
-    long_sets: bool = optional(False)
     simultaneous: bool = optional(False)  # in place of turns, all get their load at once
     peak_per_s: float = optional(0)  # of the baseline, if the rate was chosen from it
     # Nobody chose these, so they are fitted to the servers.
@@ -217,7 +220,7 @@ class PushExperiment(LoadExperiment):
 class SearchExperiment(LoadExperiment):
     """A search for each server's capacity, which starts from the rate of the one point."""
     search: bool = True  # marks this kind in environment.json
-    confirms: bool = optional(False)  # each capacity in a long trial; 0.2.0 did not
+    needs_confirming: bool = optional(False)  # in a long trial, which 0.2.0 did not have
 
     shares_points: ClassVar[bool] = False
 

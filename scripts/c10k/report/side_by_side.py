@@ -38,7 +38,8 @@ def shown(found: list[Finding]) -> list[Finding]:
 def row(outcome: Outcome, finding: Finding) -> list[str]:
     figures = [show(value, finding.measure.unit) + ("*" if finding.disturbed else "")
                for value in (finding.baseline_value, finding.value)]
-    name = labels.noun(outcome, finding.measure).replace(" latency of ", " of ")
+    measure = finding.measure
+    name = checks.noun(measure) if measure.request else labels.noun(outcome, measure)
     return [name, *figures, wording.change(finding), wording.verdict(finding)]
 
 

@@ -50,7 +50,7 @@ class Measurer:
                 or self.problems.get((name, server.name, None)))
 
     def learn_from(self, record: Record, planned: PlannedSet, server: Server) -> None:
-        if record.never_listened:
+        if record.never_listened and not planned.experiment.long_sets:  # there it must come again
             self.silent[server.name] = dataclasses.replace(
                 record, reason=f"not tried again: {record.reason}")
         if isinstance(record, LoadRecord) and record.turns and not record.broke:

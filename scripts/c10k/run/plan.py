@@ -44,7 +44,7 @@ class PlannedSet:
 
     def shared(self, servers: int) -> "PlannedSet":
         """In a long set each process lives through the window, and the servers share it."""
-        if isinstance(self.experiment, LoadExperiment) and self.experiment.long_sets:
+        if self.experiment.long_sets:
             return replace(self, window_s=round(self.duration_s / servers, 3))
         return self
 

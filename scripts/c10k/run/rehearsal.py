@@ -80,17 +80,20 @@ class Player:
 
     def find_peak(self, cpu: int) -> None:
         """A server that waits for a backend needs many connections to reach it."""
-        if not self.experiment.sizes_rate or is_elsewhere(self.target.server):
+        experiment, seen = self.experiment, self.seen
+        if not experiment.sizes_rate or any(map(is_elsewhere, experiment.servers)):
             return
-        seen = self.seen
+        if not experiment.sizes_connections or experiment.workload.slow_clients:
+            self.most_active = min(self.most_active, experiment.points[0].active)
+            seen.peak_active = min(seen.peak_active, self.most_active)
         last = warm_up.one_round(self.closed_loop(seen.peak_active, PEAK_S), self.target, cpu)
         seen.peak_per_s = max(seen.peak_per_s, last.rate_per_s or 0)
         seen.cpu_us = last.server.cpu_us_per_request or 0
         while (last.server.cpu_percent or 0) < FULL_PERCENT and seen.peak_active < self.most_active:
-            load = self.closed_loop(MORE_ACTIVE * seen.peak_active, PEAK_S)
+            load = self.closed_loop(min(MORE_ACTIVE * seen.peak_active, self.most_active), PEAK_S)
             before_per_s = seen.peak_per_s
             last = generator.run(load, self.target, [cpu])
-            if not last.broke:  # if it has died of that, the next step shows it
+            if not last.broke:  # which is its limit, unless it has died. The next step shows that.
                 seen.peak_per_s = max(before_per_s, last.rate_per_s or 0)
             if seen.peak_per_s < WORTHWHILE_GAIN * before_per_s:
                 self.most_active = seen.peak_active
@@ -173,23 +176,30 @@ def cast(experiment: LoadExperiment) -> list[Server]:
             if server in may_clash or needs_warming(experiment, server)]
 
 
+def blamed(experiment: LoadExperiment, servers: list[Server],
+           found: dict[str, Seen]) -> tuple[dict[str, LoadRecord], dict[str, LoadRecord]]:
+    """The failures that are the servers' own, and those that come of being up together: they do
+    not happen alone, and come again in company. `found` gets what was seen of each alone."""
+    in_company = failures(found)
+    if len(servers) < 2:
+        return in_company, {}
+    for server in servers:
+        if server.name in in_company:
+            found |= play(experiment, [server])
+    fine_alone = [server for server in servers if not found[server.name].failure]
+    if len(fine_alone) > 1 and any(server.name in in_company for server in fine_alone):
+        if clashing := failures(play(experiment, fine_alone)):
+            return failures(found), clashing
+    return in_company, {}
+
+
 def rehearse(experiment: LoadExperiment,
              listener: Listener) -> tuple[LoadExperiment, dict[str, Seen]]:
-    """A failure is laid to the other servers only if it does not happen alone, and comes again when
-    they are together. Any other is kept."""
     servers = cast(experiment)
     if cold := [server.label for server in servers if needs_warming(experiment, server)]:
         listener.note(f"Warming {listing(cold)} first.")
     found = play(experiment, servers)
-    failed, clashing = failures(found), {}
-    for server in servers:
-        if server.name in failed and len(servers) > 1:
-            found |= play(experiment, [server])
-    if failed.keys() - failures(found).keys():
-        fine_alone = [server for server in servers if not found[server.name].failure]
-        clashing = failures(play(experiment, fine_alone)) if len(fine_alone) > 1 else {}
-    if clashing:
-        failed = failures(found)
+    failed, clashing = blamed(experiment, servers, found)
     for name, record in (failed | clashing).items():
         concealment.in_record(record)
         listener.warm_up_failed(name, record, is_alone=name in failed)

@@ -35,7 +35,6 @@ class Request:
     lesson: Lesson | None = None
     resumable: bool = True
     gate_tail_tolerance: float | None = None
-    is_versus: bool = False  # so its load and its windows are fitted to the servers
 
 
 def other_files(experiments: list[Experiment]) -> dict[str, str]:
@@ -155,7 +154,7 @@ def keep_methods(experiments: list[Experiment], earlier: Environment) -> None:
                 now.workload = dataclasses.replace(now.workload, reopen_idle=False)
             now.sizes_window = now.sizes_window and before.sizes_window
         if isinstance(now, SearchExperiment) and isinstance(before, SearchExperiment):
-            now.confirms = before.confirms
+            now.needs_confirming = before.needs_confirming
 
 
 def prepared(experiment: Experiment, request: Request, earlier: Environment | None,
@@ -163,8 +162,8 @@ def prepared(experiment: Experiment, request: Request, earlier: Environment | No
     """With its servers' warm-ups. A run goes on with those that it began with."""
     if not isinstance(experiment, LoadExperiment):
         return experiment
-    if request.is_versus:
-        return versus.prepared(experiment, listener)
+    if experiment.long_sets:
+        return versus.prepared(experiment, request.gate_tail_tolerance is not None, listener)
     if earlier:
         for before in earlier.experiments:
             if before.name == experiment.name:

@@ -10,8 +10,9 @@ from statistics import fmean
 
 from ..analysis import findings, gate, ratios, search, stats
 from ..analysis.results import Outcome
+from ..analysis.server_checks import gave_out
 from ..analysis.verdicts import TAIL_TOLERANCE
-from ..data.experiments import MAX_REPEATS, Experiment, LoadExperiment, SearchExperiment
+from ..data.experiments import MAX_REPEATS, Experiment, SearchExperiment
 from ..data.measures import Measure
 from ..data.points import Point
 from ..data.server import Server
@@ -100,6 +101,8 @@ def fits_budget(outcome: Outcome, planned: PlannedSet) -> bool:
 def next_long_set(outcome: Outcome, tail_tolerance: float) -> PlannedSet | None:
     """A server is done with when a check fails, or when none is open."""
     experiment = outcome.experiment
+    if all(gave_out(trial) for cell in outcome.baseline.cells for trial in cell.trials):
+        return None
     checks = gate.of_outcome(outcome, findings.find(outcome, tail_tolerance), tail_tolerance).checks
     repeat = 1 + max(trial.repeat for trial in outcome.trials)
     is_vague = experiment.precision and (max(widest_intervals(outcome).values(), default=0)
@@ -107,7 +110,7 @@ def next_long_set(outcome: Outcome, tail_tolerance: float) -> PlannedSet | None:
     servers, is_open = [experiment.baseline_server], False
     for series, _ in outcome.beside_baseline():
         own = [each for each in checks if each.model == series.model]
-        if any(each.cause in ("failed_again", "baseline_failed") for each in own):
+        if any(each.cause == "failed_again" for each in own):
             continue
         servers.append(series.server)
         has_failed = any(each.result == "fail" for each in own)
@@ -145,17 +148,13 @@ def next_rates(experiment: SearchExperiment, results: Results) -> Iterator[Plann
                                                       experiment.repeats + 1))
 
 
-def has_long_sets(experiment: Experiment) -> bool:
-    return isinstance(experiment, LoadExperiment) and experiment.long_sets
-
-
 def sets_to_measure(experiment: Experiment, results: Results,
                     gate_tail_tolerance: float | None = None) -> Iterator[PlannedSet]:
     if isinstance(experiment, SearchExperiment):
         yield from next_rates(experiment, results)
         return
     yield from missing_sets(results())
-    if has_long_sets(experiment):
+    if experiment.long_sets:
         tail_tolerance = TAIL_TOLERANCE if gate_tail_tolerance is None else gate_tail_tolerance
         while planned := next_long_set(results(), tail_tolerance):
             yield planned

@@ -3,7 +3,7 @@ import dataclasses
 import time
 
 from ..data import allowances
-from ..data.experiments import LoadExperiment, PushExperiment
+from ..data.experiments import SHARE_OF_PEAK, LoadExperiment, PushExperiment
 from ..errors import UsageError
 from . import rehearsal, sizing, warm_up
 from .listener import Listener
@@ -15,22 +15,23 @@ BUDGET_S, REPORT_S = 180, 5
 SET_S, MIN_WINDOW_S = 10, 0.1
 MIN_REQUESTS, MIN_MESSAGES = 50, 1  # in one trial
 MIN_UNBROKEN_S = 1  # for a ramp or a slow client
-# At a low rate most of the CPU time goes on waking up, which hides a change. Near the peak, queues
-# make the latency noisy.
-SHARE_OF_PEAK, MOST_OF_ANY_PEAK = 1 / 3, 2 / 3
+MOST_OF_ANY_PEAK = 2 / 3
 MIN_CONNECTIONS = 20
 # For gunicorn's CPU, five sets gave ±4% with no renewal, and ±1.4% with this or with 50.
 REQUESTS_PER_CONNECTION = 200
 MIN_WAIT_S, MAX_OTHERS_SHARE = 0.005, 0.05  # of the CPU
 
 
-def fitted_rate(experiment: LoadExperiment, seen: dict[str, Seen]) -> LoadExperiment:
-    """A server that is far slower than the baseline is measured, and not just overloaded."""
+def fitted_rate(experiment: LoadExperiment, seen: dict[str, Seen], is_gate: bool) -> LoadExperiment:
+    """A server that is far slower than the baseline is measured at a rate that it can take. In a
+    gate it is left to fall behind, since that is the regression."""
     peak_per_s = seen[experiment.baseline_server.name].peak_per_s
     if not peak_per_s:
         return experiment
-    rate = min(SHARE_OF_PEAK * peak_per_s,
-               *(MOST_OF_ANY_PEAK * each.peak_per_s for each in seen.values() if each.peak_per_s))
+    rate = SHARE_OF_PEAK * peak_per_s
+    if not is_gate:
+        rate = min(rate, *(MOST_OF_ANY_PEAK * each.peak_per_s for each in seen.values()
+                           if each.peak_per_s))
     point = dataclasses.replace(experiment.points[0], rate=float(f"{rate:.2g}"))
     active = seen[experiment.baseline_server.name].peak_active
     servers = [dataclasses.replace(server, program=dataclasses.replace(server.program,
@@ -125,12 +126,13 @@ def require_routes(experiment: LoadExperiment, seen: Seen) -> None:
         allowances.require_routes(experiment.allow, seen.routes)
 
 
-def prepared(experiment: LoadExperiment, listener: Listener) -> LoadExperiment:
+def prepared(experiment: LoadExperiment, is_gate: bool, listener: Listener) -> LoadExperiment:
     started = time.monotonic()
-    experiment, seen = rehearsal.rehearse(dataclasses.replace(experiment, long_sets=True), listener)
+    experiment, seen = rehearsal.rehearse(experiment, listener)
     if seen:
         require_routes(experiment, seen[experiment.baseline_server.name])
-        for fit in (fitted_rate, fitted_connections, with_renewals, at_once_if_they_wait):
+        experiment = fitted_rate(experiment, seen, is_gate)
+        for fit in (fitted_connections, with_renewals, at_once_if_they_wait):
             experiment = fit(experiment, seen)
     experiment = dataclasses.replace(warm_up.applied(experiment), sizes_rate=False,
                                      sizes_connections=False)

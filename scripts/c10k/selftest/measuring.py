@@ -1,5 +1,6 @@
 """Running an experiment for the benchmark, through the loop that every command uses."""
 import contextlib
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,8 +21,9 @@ def between(own: list[Server], **keys: object) -> LoadExperiment:
     values = {"budget": "20s", "baseline": own[0].name, "warmup": "20ms", "duration": "250ms",
               "rate": "500", "active": "10", "tolerance": "5%"}
     values |= {key: str(value) for key, value in keys.items()}
-    return experiment_file.from_options(
+    experiment = experiment_file.from_options(
         "versus", experiment_file.Overrides(experiment_file.preset(values), own))
+    return dataclasses.replace(experiment, long_sets=False)
 
 
 def measure(experiment: Experiment, executor: Executor | None = None) -> Outcome:

@@ -100,7 +100,7 @@ def test_a_capacity_is_never_more_than_the_server_answered(tmp_path):
 
 @pytest.mark.parametrize("misses, kept", [(0, 375), (1, 344), (4, None)])
 def test_a_capacity_is_the_rate_that_was_kept_in_a_long_trial(tmp_path, misses, kept):
-    records, settings = list(SEARCHES), SEARCH | {"confirms": True, "needed_rate": 400}
+    records, settings = list(SEARCHES), SEARCH | {"needs_confirming": True, "needed_rate": 400}
     assert "Unfinished" in c10k("report", folder(tmp_path, records, **settings)).stdout
     while rate := search.rate_to_confirm((so_far := outcome(records, **settings)).experiment, "app",
                                          so_far.trials):

@@ -97,6 +97,20 @@ def test_a_failure_is_kept_and_fails_the_gate_if_it_comes_again(old, new, warm_u
     assert any(each.detail == "it broke" for each in checked.checks) == bool(status)
 
 
+def test_one_failure_does_not_hide_a_regression():
+    assert gate(cpu(40), lambda repeat: cpu(80) | failing_in(2)(repeat)).exit_status == 1
+
+
+def test_an_overloaded_trial_counts_though_the_machine_was_busy():
+    def new(repeat):
+        return failing_in(2, status="overloaded")(repeat) | {"noise": {"disturbed": True}}
+    assert gate({}, new).exit_status == 3
+
+
+def test_a_bound_is_checked_whatever_the_figures():
+    assert against(gate({}, {}, allow=["max_us=10us"])) == {("", "max_us"): "fail"}
+
+
 @pytest.mark.parametrize("cause", ["children", "other_listener"])
 def test_cpu_that_was_not_all_counted_neither_passes_nor_fails(cause):
     for us in (10, 40, 90):
@@ -164,7 +178,7 @@ def stalls(count, among=5000):
     (stalls(0), stalls(0), 0), (stalls(0), stalls(1), 0), (stalls(4), stalls(5), 0),
     (stalls(0), stalls(4), 3), (stalls(0), stalls(15), 1), (stalls(70), stalls(100), 0),
     (stalls(70), stalls(200), 1), (stalls(50), stalls(0), 0), (stalls(0), stalls(0, 300), 3),
-    (stalls(0), stalls(0, 0), 3)])
+    (stalls(0), stalls(0, 0), 3), (stalls(0), {}, 3)])
 def test_stalls_are_counted_among_the_requests_that_could_show_them(old, new, status):
     assert gate(old, new).exit_status == status
 

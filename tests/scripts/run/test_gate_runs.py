@@ -78,6 +78,18 @@ def test_servers_that_wait_get_enough_connections_and_their_load_at_once(tmp_pat
     assert trials(tmp_path / "out")[0]["simultaneous"]
 
 
+def test_the_rate_fits_the_connections_that_were_given(tmp_path):
+    """Ten of them carry 200 replies of 50 ms a second, at most."""
+    gated(tmp_path, service("old", "waits"), service("new", "waits"), "--connections", 10)
+    assert 0 < trials(tmp_path / "out")[0]["settings"]["rate_per_s"] <= 200 / 3 + 1
+
+
+def test_a_files_figures_do_not_switch_checks_off(tmp_path):
+    (tmp_path / "load.ini").write_text("[experiment]\nfigures = p50_us\nrate = 200\n")
+    _, checks = gated(tmp_path, "epoll-lt", "poll", tmp_path / "load.ini")
+    assert {"cpu_us_per_request", "peak_rss_bytes"} <= set(checks)
+
+
 def test_a_server_that_closes_each_connection_needs_no_flag(tmp_path):
     gated(tmp_path, service("old", "closes"), service("new", "closes"), "--rate", 100)
     assert not statuses(tmp_path) & {"failed", "limit"}

@@ -49,7 +49,7 @@ def test_a_files_workload_reaches_both_sides_and_the_report(tmp_path, experiment
 
 
 @pytest.mark.parametrize("keys, least_s, most_s", [
-    ({"rate": 200}, 10, 10), ({"rate": 200, "budget": "1h"}, 10, 10), ({"rate": 2}, 50, 50),
+    ({"rate": 200}, 10, 10), ({"rate": 200, "budget": "1h"}, 10, 10), ({"rate": 2}, 25, 25),
     ({"rate": 200, "budget": "5s"}, 0.5, 1.25), ({"rate": "1..900", "budget": "2s"}, 1, 1)])
 def test_only_a_budget_shortens_the_sets_of_versus(experiment, keys, least_s, most_s):
     path = experiment(models="epoll-lt, poll", **keys)

@@ -8,8 +8,8 @@ from . import wording
 
 CAUSES: dict[Cause, str] = {
     "failed_again": "{label} failed{again}: {detail}",
-    "failed_once": "{label} failed once, and not again: {detail}",
-    "baseline_failed": "{base} failed, so there is nothing to compare {label} with: {detail}",
+    "failed_once": "{label} failed once: {detail}",
+    "baseline_failed": "{base} failed, so {label} cannot be cleared against it: {detail}",
     "missing": "{label} is missing from B{place}",
     "other_load": "{label} was not judged, because the runs differ in {detail}",
     "children": "A server does not wait for its children, so their CPU time is lost and could not "

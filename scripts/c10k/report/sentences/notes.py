@@ -3,7 +3,7 @@ from ...analysis import idle_cost
 from ...analysis.cells import Cell
 from ...analysis.gate import Gate
 from ...analysis.results import Outcome, Run
-from ...data.experiments import ENOUGH_REQUESTS, LoadExperiment
+from ...data.experiments import ENOUGH_REQUESTS, SHARE_OF_PEAK, LoadExperiment
 from ...data.measures import EVENTS_PER_WAKEUP, MEMORY_PER_CONNECTION, NET_P99, P99
 from ...data.record import Uncounted
 from ...text import listing, printable, show
@@ -64,14 +64,13 @@ def not_compared(outcome: Outcome) -> list[str]:
 
 def overloaded_baseline(outcome: Outcome) -> list[str]:
     """What it answered is about its peak."""
-    experiment = outcome.experiment
     answered = [trial.rate_per_s for cell in outcome.baseline.cells for trial in cell.loads
                 if trial.status == "overloaded" and trial.rate_per_s]
-    if not answered or not isinstance(experiment, LoadExperiment) or not experiment.long_sets:
+    if not answered or not outcome.experiment.long_sets:
         return []
-    return [f"The load is too much for {outcome.baseline.label}. Give --rate "
-            f"{float(f'{min(answered) / 3:.2g}'):g}, a third of what it answered, or leave the "
-            "rate out."]
+    rate = float(f"{SHARE_OF_PEAK * min(answered):.2g}")
+    return [f"The load is too much for {outcome.baseline.label}. Give --rate {rate:g}, a third of "
+            "what it answered, or leave the rate out."]
 
 
 def failed_warm_ups(outcome: Outcome) -> list[str]:
