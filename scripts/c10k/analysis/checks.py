@@ -43,6 +43,7 @@ class Check:
     cause: Cause | None = None
     detail: str = ""  # of the cause, such as a failed trial's reason
     disturbed: bool = False
+    net_of_drift: bool = False  # the ratio is, and the two figures are not
 
     @property
     def worse_by(self) -> Interval | None:
@@ -59,6 +60,10 @@ class Check:
         return judge(self.worse_by, self.allowed)
 
     @property
+    def has_users_bound(self) -> bool:
+        return self.bound is not None and not self.measure.is_count
+
+    @property
     def is_open(self) -> bool:
         return self.result == "unresolved" and self.cause in MORE_SETS_MAY_SETTLE
 
@@ -71,7 +76,7 @@ class Allowances:
     def asked(self, measure: Measure) -> Allowance | None:
         """The last that covers it, but one that names its route goes before one for all."""
         covering = [each for each in self.given if each.covers(measure)]
-        covering.sort(key=lambda each: each.route != EVERY_ROUTE)
+        covering.sort(key=lambda each: each.route not in ("", EVERY_ROUTE))
         return covering[-1] if covering else None
 
     def change(self, measure: Measure, default: float | None = None) -> float:

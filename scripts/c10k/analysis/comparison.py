@@ -18,7 +18,6 @@ class Compared:
     found: list[Finding]
     gate: Gate
     tolerances: Tolerances
-    allow: list[str]
 
 
 def counterpart(a: Outcome, runs: tuple[Run, Run]) -> Outcome | None:
@@ -65,7 +64,7 @@ def compare(runs: tuple[Run, Run], tolerances: Tolerances, raw: bool = False,
         found = list(map(with_obstacle, changes.between(a, b, tolerances, controlled))) if b else []
         lines = [*(b.experiment.allow if b else []), *allow]
         checked = gate.between_runs(a, b, found, gate.allowances_of(lines, tolerances))
-        compared.append(Compared(a, b, found, checked, tolerances, lines))
+        compared.append(Compared(a, b, found, checked, tolerances))
     return compared
 
 

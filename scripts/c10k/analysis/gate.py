@@ -25,6 +25,7 @@ class Covered(NamedTuple):
 class Gate:
     checks: list[Check] = field(default_factory=list)
     not_checked: list[Measure] = field(default_factory=list)  # for too few requests
+    switched_off: list[Measure] = field(default_factory=list)
     covered: Covered | None = None
 
     @property
@@ -44,6 +45,7 @@ def covered(cells: list[Cell]) -> Covered | None:
 def of_servers(servers: list[ServerChecks]) -> Gate:
     return Gate([check for each in servers for check in each.checks],
                 list(dict.fromkeys(measure for each in servers for measure in each.not_checked)),
+                list(dict.fromkeys(measure for each in servers for measure in each.switched_off)),
                 covered([cell for each in servers for cell in each.base_cells + each.own_cells]))
 
 

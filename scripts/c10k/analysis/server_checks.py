@@ -48,6 +48,7 @@ class ServerChecks:
     allowances: Allowances
     checks: list[Check] = field(default_factory=list)
     not_checked: list[Measure] = field(default_factory=list)  # for too few requests
+    switched_off: list[Measure] = field(default_factory=list)
 
     @property
     def base_cells(self) -> list[Cell]:
@@ -58,7 +59,9 @@ class ServerChecks:
         return [own for _, own in self.pairs]
 
     def add(self, measure: Measure, **fields: Any) -> None:
-        if not self.allowances.is_off(measure):
+        if self.allowances.is_off(measure):
+            self.switched_off.append(measure)
+        else:
             self.checks.append(Check(model=self.series.model, label=self.series.label,
                                      measure=measure, **fields))
 
@@ -105,7 +108,8 @@ class ServerChecks:
         obstacle = None if finding.obstacle == "drift" else finding.obstacle
         self.add(measure, x=finding.x, value=finding.value, baseline_value=finding.baseline_value,
                  ratio=with_drift(finding), allowed=self.allowances.change(measure),
-                 cause=self.uncounted(measure) or obstacle, disturbed=finding.disturbed)
+                 cause=self.uncounted(measure) or obstacle, disturbed=finding.disturbed,
+                 net_of_drift=finding.drift != 1)
 
     def worth_checking(self, wanted: list[Measure], found: list[Finding]) -> Iterator[Measure]:
         """A measure gives way to its stand-in where that has enough to rest on, as p99 does to the

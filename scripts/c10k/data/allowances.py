@@ -1,4 +1,5 @@
 """--allow [ROUTE:]MEASURE=LIMIT: what one check of a gate lets pass."""
+import re
 from dataclasses import dataclass
 
 from ..errors import UsageError
@@ -32,7 +33,9 @@ class Allowance:
         return self.change is None and self.bound is None
 
     def names(self, request: str) -> bool:
-        """A path stands for each method's route."""
+        """A path stands for each method's route. With several routes, only they have a size."""
+        if not self.route and self.measure is measures.REPLY_SIZE:
+            return True
         if not request or not self.route:
             return request == self.route
         return self.route in (EVERY_ROUTE, request, request.partition(" ")[2])
@@ -58,9 +61,9 @@ def read_bound(text: str, measure: Measure) -> float:
 def read(text: str) -> Allowance:
     subject, has_limit, limit = (part.strip() for part in text.rpartition("="))
     if not has_limit:
-        raise ValueError(f"'{text}' is not [ROUTE:]MEASURE=LIMIT, such as cpu=20% or /pay:p99=60ms")
+        raise ValueError("it needs a measure, an equals sign and a limit, such as 20%, 60ms or any")
     route, _, name = (part.strip() for part in subject.rpartition(":"))
-    measure = NAMES.get(name) or NAMES[words.one_of(NAMES)(name)]
+    measure = NAMES.get(name.lower()) or NAMES[words.one_of(SHORT_NAMES)(name)]
     if route and measure not in OF_A_ROUTE:
         raise ValueError(f"a route has p50, p99 and size, and no {name} of its own")
     method, space, path = route.partition(" ")
@@ -70,6 +73,9 @@ def read(text: str) -> Allowance:
         return Allowance(route, measure)
     if limit.endswith("%"):
         return Allowance(route, measure, change=quantities.share(limit))
+    if times := re.fullmatch(r"(?i)(\d+(?:\.\d+)?) *(?:x|times)", limit):
+        factor = quantities.within(float(times[1]), 1, 1000, limit)
+        return Allowance(route, measure, change=factor - 1)
     return Allowance(route, measure, bound=read_bound(limit.replace("µ", "u"), measure))
 
 
@@ -83,12 +89,12 @@ def require_routes(lines: list[str], routes: list[str]) -> None:
             continue
         advice = words.suggest(allowance.route, routes) if routes else (
             "This load has one kind of request, so leave the route out.")
-        raise UsageError(f"--allow {line}: there is no such route. {advice}")
+        raise UsageError(f"the allowance {line} names no route of this load. {advice}")
 
 
 def checked_lines(text: str) -> list[str]:
-    """They are stored as they were typed."""
-    lines = words.lines(text)
+    """One on each line, or between commas. They are stored as they were typed."""
+    lines = words.lines(re.sub(r"(=[\w.% ]+)[,;]", "\\1\n", text))
     for line in lines:
         read(line)
     return lines

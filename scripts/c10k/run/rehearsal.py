@@ -3,9 +3,9 @@ get warm, and what load they take."""
 import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from ..data import concealment
+from ..data import allowances, concealment
 from ..data.experiments import LoadExperiment, WarmUp
 from ..data.record import LoadRecord
 from ..data.server import Server
@@ -33,7 +33,6 @@ class Seen:
     peak_per_s: float = 0
     peak_active: int = trial.BURN_IN_ACTIVE  # the connections that it takes to reach that
     processes: int = 0
-    routes: list[str] = field(default_factory=list)
 
 
 def is_elsewhere(server: Server) -> bool:
@@ -67,16 +66,25 @@ class Player:
         return dataclasses.replace(trial.burn_in_round(self.load, self.target.server, duration_s),
                                    connections=active, active=active, batching=False)
 
-    def ask_lightly(self, cpu: int) -> None:
+    def light_load(self) -> Load:
         load = self.closed_loop(1, LIGHT_S)
         if is_elsewhere(self.target.server):
             load.rate, load.arrivals = min(self.load.rate or 1, MAX_LIGHT_RATE), "uniform"
-        record = warm_up.one_round(load, self.target, cpu)
+        return load
+
+    def ask_lightly(self, cpu: int) -> None:
+        record = warm_up.one_round(self.light_load(), self.target, cpu)
         latency = record.latency_us
         self.seen.latency_s = ((latency.mean if record.by_request else latency.p50) or 0) / 1e6
         self.seen.cpu_us = self.seen.cpu_us or record.server.cpu_us_per_request or 0
         self.seen.processes = record.server.processes or 0
-        self.seen.routes = [kind.name for kind in record.by_request]
+
+    def check_allowances(self, cpu: int) -> None:
+        """Only the generator knows the routes' names."""
+        allow = self.experiment.allow
+        if self.experiment.long_sets and any(allowances.read(line).route for line in allow):
+            record = warm_up.one_round(self.light_load(), self.target, cpu)
+            allowances.require_routes(allow, [kind.name for kind in record.by_request])
 
     def find_peak(self, cpu: int) -> None:
         """A server that waits for a backend needs many connections to reach it."""
@@ -146,6 +154,8 @@ def play(experiment: LoadExperiment, servers: list[Server]) -> dict[str, Seen]:
     found, cpu = {server.name: Seen() for server in servers}, machine.choose_cpus().generator
     with contextlib.ExitStack() as stack:
         players = [start(experiment, server, found[server.name], stack) for server in servers]
+        for player in players:
+            player.take(Player.check_allowances, cpu)
         if any(needs_warming(experiment, server) for server in servers):
             for player in players:
                 player.take(Player.find_peak, cpu)

@@ -2,7 +2,6 @@
 import dataclasses
 import time
 
-from ..data import allowances
 from ..data.experiments import SHARE_OF_PEAK, LoadExperiment, PushExperiment
 from ..errors import UsageError
 from . import rehearsal, sizing, warm_up
@@ -120,17 +119,10 @@ def require_enough_requests(experiment: LoadExperiment) -> None:
                          f"--rate, or give --budget {(MIN_LONG_SETS + 1) * set_s:.0f}s.")
 
 
-def require_routes(experiment: LoadExperiment, seen: Seen) -> None:
-    """An allowance for a route that does not exist would leave its check undone."""
-    if not seen.failure:
-        allowances.require_routes(experiment.allow, seen.routes)
-
-
 def prepared(experiment: LoadExperiment, is_gate: bool, listener: Listener) -> LoadExperiment:
     started = time.monotonic()
     experiment, seen = rehearsal.rehearse(experiment, listener)
     if seen:
-        require_routes(experiment, seen[experiment.baseline_server.name])
         experiment = fitted_rate(experiment, seen, is_gate)
         for fit in (fitted_connections, with_renewals, at_once_if_they_wait):
             experiment = fit(experiment, seen)

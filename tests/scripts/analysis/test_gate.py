@@ -169,6 +169,14 @@ def test_replies_must_keep_their_size(base, own, allow, status):
     assert gate({"reply_bytes": base}, {"reply_bytes": own}, allow=allow).exit_status == status
 
 
+def test_a_size_without_a_route_is_that_of_every_route():
+    old, new = routes(400, 500), routes(400, 500)
+    old["by_request"][1]["reply_bytes"], new["by_request"][1]["reply_bytes"] = 500, 900
+    assert gate(old, new).exit_status == 1
+    checked = gate(old, new, allow=["size=any"])
+    assert checked.exit_status == 0 and checked.switched_off[0].request == "GET /pay"
+
+
 def stalls(count, among=5000):
     return {"stalls": {"count": count, "computing": 0, "among": among, "longest_us": None},
             "histogram_ns": [[80_000, 5000]], "settings": {"rate_per_s": 1000}}
@@ -190,7 +198,7 @@ def test_errors_that_are_allowed_are_counted(old, new, status):
 
 
 @pytest.mark.parametrize("text, words", [
-    ("cpu", "MEASURE=LIMIT"), ("cpus=5%", "Did you mean cpu"), ("cpu=5", "5%, 60ms or any"),
+    ("cpu", "an equals sign"), ("cpus=5%", "Did you mean cpu"), ("cpu=5", "5%, 60ms or any"),
     ("/pay:cpu=5%", "a route has"), ("stalls=60ms", "Only a time"), ("p99=0ms", "nothing is under"),
     ("memory=200", "200M")])
 def test_an_allowance_that_makes_no_sense_is_refused(text, words):
@@ -203,3 +211,9 @@ def test_a_route_may_hold_the_separators_and_must_exist():
     allowances.require_routes(["/pay:p99=1s"], ["GET /", "GET /pay"])
     with pytest.raises(UsageError, match="GET /pay"):
         allowances.require_routes(["/pey:p99=1s"], ["GET /", "GET /pay"])
+
+
+def test_allowances_may_share_a_line_and_be_typed_as_the_table_shows_them():
+    lines = allowances.checked_lines("/a,b:p99=100ms, cpu=20%; p99=3 times\nstalls=2x,")
+    assert [(each.route, each.change, each.bound) for each in map(allowances.read, lines)] == [
+        ("/a,b", None, 100_000), ("", 0.2, None), ("", 2, None), ("", 1, None)]

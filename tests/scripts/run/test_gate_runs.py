@@ -91,7 +91,8 @@ def test_a_files_figures_do_not_switch_checks_off(tmp_path):
 
 
 def test_a_server_that_closes_each_connection_needs_no_flag(tmp_path):
-    gated(tmp_path, service("old", "closes"), service("new", "closes"), "--rate", 100)
+    done, _ = gated(tmp_path, service("old", "closes"), service("new", "closes"), "--rate", 100)
+    assert "closed each connection" in done.stdout
     assert not statuses(tmp_path) & {"failed", "limit"}
 
 

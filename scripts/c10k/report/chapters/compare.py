@@ -78,7 +78,7 @@ def improvements(a: Outcome, found: list[Finding]) -> list[str]:
 def chapter(runs: tuple[Run, Run], compared: Compared) -> Chapter:
     a, b, found = compared.a, compared.b, compared.found
     has_points, tolerances = len(a.xs) > 1, compared.tolerances
-    answer = gate.between_runs(compared.gate, has_points, compared.allow)
+    answer = gate.between_runs(compared.gate, has_points)
     content = Chapter(
         a.title, answer + improvements(a, found),
         f"Ratios are B over A, with {stats.CONFIDENCE:.0%} intervals. The tolerance is "

@@ -5,8 +5,7 @@ import math
 from ...analysis.checks import Check
 from ...analysis.gate import EXIT_UNDECIDED, EXIT_WORSE, Gate
 from ...analysis.results import Outcome
-from ...data import allowances
-from ...data.measures import FAILURES, REPLY_SIZE
+from ...data.measures import FAILURES, REPLY_SIZE, Measure
 from ...text import printable
 from ..pages import summary
 from ..sentences import checks as words
@@ -34,7 +33,8 @@ def shown(gate: Gate) -> list[Check]:
     """Of those that pass, the main ones and any that has a bound of the user's."""
     def is_minor(check: Check) -> bool:
         measure = check.measure
-        return (measure in (FAILURES, REPLY_SIZE) or bool(measure.request)) and not check.bound
+        is_detail = measure in (FAILURES, REPLY_SIZE) or bool(measure.request)
+        return is_detail and not check.has_users_bound
     return worst_first([each for each in gate.checks
                         if each.result != "pass" or not is_minor(each)])
 
@@ -54,8 +54,10 @@ def reasons(gate: Gate, base: str, has_points: bool) -> list[str]:
     lines = []
     for result, word in (("fail", "Regression"), ("unresolved", "Could not tell")):
         own = [each for each in worst_first(gate.checks) if each.result == result]
-        lines += [f"{word}: {words.measured(each, base, has_points)}." for each in own
-                  if not each.cause]
+        for each in own:
+            start = "Over its bound" if each.has_users_bound and result == "fail" else word
+            if not each.cause:
+                lines.append(f"{start}: {words.measured(each, base, has_points)}.")
         lines += words.causes(own, base, has_points)
     return lines
 
@@ -68,17 +70,17 @@ def remedy(gate: Gate) -> list[str]:
             "--allow loosens one check."]
 
 
-def limits(gate: Gate, allow: list[str]) -> list[str]:
+def limits(gate: Gate) -> list[str]:
     """What a pass does not say."""
     lines = []
     if gate.not_checked:
         nouns = wording.some(map(words.noun, gate.not_checked), 4)
         lines.append(f"Not checked, for too few requests that could show it: {nouns}.")
-    if off := [line.rpartition("=")[0] for line in allow if allowances.read(line).is_off]:
-        lines.append(printable(f"Switched off: {wording.some(off)}."))
+    if gate.switched_off:
+        lines.append(f"Switched off: {wording.some(map(words.noun, gate.switched_off), 4)}.")
     if gate.covered and gate.covered.requests:
-        lines.append(f"Anything rarer than once in {math.floor(gate.covered.seconds) or 1} s, or "
-                     f"in {gate.covered.requests:,} requests, may be missed.")
+        lines.append(f"A process was watched for {math.floor(gate.covered.seconds) or 1} s, and "
+                     f"served {gate.covered.requests:,} requests. Anything rarer may be missed.")
     return lines
 
 
@@ -92,13 +94,13 @@ def beside_table(gate: Gate, outcome: Outcome) -> list[str]:
     elif routes := [printable(each.measure.request) for each in others if each.measure.request]:
         lines.append(f"The other checks of {wording.some(routes, 3)} pass.")
     lines += remedy(gate)
-    return lines if gate.exit_status else lines + limits(gate, outcome.experiment.allow)
+    return lines if gate.exit_status else lines + limits(gate)
 
 
-def between_runs(gate: Gate, has_points: bool, allow: list[str]) -> list[str]:
+def between_runs(gate: Gate, has_points: bool) -> list[str]:
     """The answer of compare, whose table has the ratios."""
     if not gate.exit_status:
-        return [f"All {len(gate.checks)} checks pass.", *limits(gate, allow)]
+        return [f"All {len(gate.checks)} checks pass.", *limits(gate)]
     lines = reasons(gate, "A", has_points)
     if len(lines) > MAX_SENTENCES:
         lines[MAX_SENTENCES - 1:] = [f"The report's notes have {len(lines) - MAX_SENTENCES + 1} "
@@ -113,21 +115,27 @@ def headline(exit_status: int, own: str, base: str) -> str:
 def headline_of(gate: Gate, outcome: Outcome) -> str:
     names = [series.label for series in outcome.series if series is not outcome.baseline]
     if gate.exit_status == EXIT_WORSE:
-        names = list(dict.fromkeys(each.label for each in gate.checks if each.result == "fail"))
+        failing = [each for each in gate.checks if each.result == "fail"]
+        names = list(dict.fromkeys(each.label for each in failing))
+        if all(each.has_users_bound for each in failing):
+            return f"FAIL: a bound is exceeded by {wording.some(names)}."
     own = names[0] if len(names) == 1 else f"one of {', '.join(names)}"
     if len(names) > 1 and gate.exit_status != EXIT_UNDECIDED:
         own = f"each of {wording.some(names)}"
     return headline(gate.exit_status, own, outcome.baseline.label)
 
 
+def named(measure: Measure) -> dict[str, object]:
+    return {"measure": measure.name, "request": measure.request or None}
+
+
 def entry(check: Check, outcome: Outcome) -> dict[str, object]:
     ratio = check.ratio
-    fields = {"experiment": outcome.name, "model": check.model, "x": check.x,
-              "measure": check.measure, "request": check.measure.request or None,
-              "value": check.value, "baseline_value": check.baseline_value, "bound": check.bound,
-              "ratio": ratio and ratio.value, "low": ratio and ratio.low,
-              "high": ratio and ratio.high, "allowed": check.allowed, "result": check.result,
-              "cause": check.cause}
+    fields = named(check.measure) | {
+        "experiment": outcome.name, "model": check.model, "x": check.x, "value": check.value,
+        "baseline_value": check.baseline_value, "bound": check.bound,
+        "ratio": ratio and ratio.value, "low": ratio and ratio.low, "high": ratio and ratio.high,
+        "allowed": check.allowed, "result": check.result, "cause": check.cause}
     return {key: summary.for_json(value) for key, value in fields.items()}
 
 
@@ -141,5 +149,6 @@ def as_json(gates: list[tuple[Gate, Outcome]], exit_status: int, base: str,
                     for text in reasons(gate, base, len(outcome.xs) > 1)] + more_reasons,
         "covered": covered._asdict() if covered else None,
         "checks": [entry(check, outcome) for gate, outcome in gates for check in gate.checks],
-        "not_checked": [{"measure": each.name, "request": each.request or None}
-                        for gate, _ in gates for each in gate.not_checked]}, indent=1) + "\n"
+        "not_checked": [named(each) for gate, _ in gates for each in gate.not_checked],
+        "switched_off": [named(each) for gate, _ in gates for each in gate.switched_off]},
+        indent=1) + "\n"

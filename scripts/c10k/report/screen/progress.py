@@ -49,7 +49,7 @@ class Progress:
         terminal.note(text)
 
     def warm_up_failed(self, name: str, record: Record, is_alone: bool) -> None:
-        when = "in its warm-up" if is_alone else "while another server was up"
+        when = "in its warm-up" if is_alone else "beside another server, so each will run alone"
         terminal.note(printable(f"{name} failed {when}: {record.reason}"))
         show_output(record)
 

@@ -53,8 +53,8 @@ def change(check: Check) -> str:
         return wording.amount(ratio) + ("" if is_exact else f" ({wording.reach(ratio)})")
     if ratio.low is None or ratio.high is None:
         return "(one set)"
-    low, high = (check.bound * end for end in (ratio.low, ratio.high))
-    return f"({show(low, check.measure.unit)} to {show(high, check.measure.unit)})"
+    low, high = (show(check.bound * end, check.measure.unit) for end in (ratio.low, ratio.high))
+    return f"({low.removesuffix(' ' + high.partition(' ')[2])} to {high})"
 
 
 def allowed(check: Check) -> str:
@@ -74,7 +74,8 @@ def measured(check: Check, base: str, has_points: bool) -> str:
     own, other = figure(check, check.value), figure(check, check.baseline_value)
     against = f" against {other} in {base}" if check.baseline_value is not None else ""
     if check.bound is None:
-        own = f"{own}{against}, or {change(check)}"
+        drift = " net of the machine's drift" if check.net_of_drift else ""
+        own = f"{own}{against}, or {change(check)}{drift}"
     else:
         own = f"{own} {change(check)}".strip() + against
     return (f"{check.label}'s {noun(check.measure)}{place(check, has_points)} {verb} {own}; "

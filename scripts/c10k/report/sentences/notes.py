@@ -5,7 +5,7 @@ from ...analysis.gate import Gate
 from ...analysis.results import Outcome, Run
 from ...data.experiments import ENOUGH_REQUESTS, SHARE_OF_PEAK, LoadExperiment
 from ...data.measures import EVENTS_PER_WAKEUP, MEMORY_PER_CONNECTION, NET_P99, P99
-from ...data.record import Uncounted
+from ...data.record import LoadRecord, Uncounted
 from ...text import listing, printable, show
 from .. import overview
 from . import captions, labels, wording
@@ -88,6 +88,19 @@ def apart(outcome: Outcome) -> list[str]:
                       "port. So they were measured one at a time.")]
 
 
+def closing(outcome: Outcome) -> list[str]:
+    """Where the load did not ask for that."""
+    def closes(trial: LoadRecord) -> bool:
+        return (trial.settings.requests_per_connection != 1 and not trial.settings.new_connection
+                and trial.connections.ended.get("at_limit", 0) >= trial.requests.completed > 0)
+    names = [series.label for series in outcome.series
+             if any(closes(trial) for cell in series.cells for trial in cell.loads)]
+    if not names:
+        return []
+    return [f"{listing(names)} closed each connection after one reply, so the figures include "
+            "connecting."]
+
+
 def uncounted(outcome: Outcome) -> list[str]:
     found = [(series.label, trial.server.uncounted) for series in outcome.series
              for cell in series.cells for trial in cell.loads if trial.server.uncounted]
@@ -164,7 +177,7 @@ def caveats(run: Run, outcome: Outcome, gate: Gate | None) -> list[str]:
     if gate and not any(cell.status == "generator_limited" for cell in outcome.cells):
         wrong = []
     return [*wrong, *overloaded_baseline(outcome), *apart(outcome), *not_warm(outcome),
-            *few_requests(outcome),
+            *closing(outcome), *few_requests(outcome),
             *memory_is_a_part(outcome), *too_few_cores(run, outcome), *captions.elsewhere(outcome),
             *varying_replies(outcome), *(about_the_tail(outcome) if has_net_p99 else []),
             *captions.disturbances([outcome])]
