@@ -79,8 +79,10 @@ def write_experiment(case: Case, folder: Path, free_port: int) -> Path:
     for name, change in (("old", case.old), ("new", case.new)):
         kind, _, amount = change.format(free=free_port).partition(" ")
         keys = dict(known_services[f"server {case.service}"])
+        program, _, rest = keys["command"].partition(" ")
+        program = process.locate(program) or program  # env might find another java than c10k's
         keys["command"] = (f"env CHANGE={kind} AMOUNT={amount or 0} MARK={folder}/marks/crashed "
-                           f"{keys['command']}")
+                           f"{program} {rest}")
         own[f"server {name}"] = keys
     (folder / "marks").mkdir()
     (folder / "marks").chmod(0o777)  # the servers may run as nobody
