@@ -91,5 +91,5 @@ def exhibit(run: Run, outcome: Outcome) -> Bars:
     title = f"What rate does {who} hold with {bound(outcome)}?"
     return Bars(f"{slug(outcome.name)}-{CAPACITY.name}", title,
                 [*captions.setting(run, outcome), f"Whiskers are {stats.CONFIDENCE:.0%} intervals "
-                 "over the searches."],
+                 "over the searches.", *how_kept(outcome), *captions.disturbances([outcome])],
                 bars, "requests/s", "")
