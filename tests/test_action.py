@@ -81,6 +81,12 @@ def act(workspace, event, **inputs):
     return statuses, Path((temporary / "output").read_text().splitlines()[-1].partition("=")[2])
 
 
+def failed_trials(results):
+    [check] = [each for each in json.loads((results / "gate.json").read_text())["checks"]
+               if each["measure"] == "failed_trials"]
+    return check["value"]
+
+
 def test_it_compares_a_merge_with_its_first_parent_and_runs_twice(tmp_path, pull_request):
     workspace = checked_out(tmp_path, "merge")
     inputs = {"server": "sh serve {port}", "build": BUILD}
@@ -90,9 +96,7 @@ def test_it_compares_a_merge_with_its_first_parent_and_runs_twice(tmp_path, pull
     assert not (workspace / "ran").exists()
 
     _, second = act(workspace, pull_request, options=f"{OPTIONS} --status 2xx,503", **inputs)
-    assert first != second and (first / "gate.json").exists()
-    assert "errors" in {each["measure"]
-                        for each in json.loads((second / "gate.json").read_text())["checks"]}
+    assert failed_trials(first) == 2 and failed_trials(second) == 0
 
 
 @pytest.mark.parametrize("branch, has_event, base, built", [

@@ -87,7 +87,8 @@ def test_the_rate_fits_the_connections_that_were_given(tmp_path):
 def test_a_files_figures_do_not_switch_checks_off(tmp_path):
     (tmp_path / "load.ini").write_text("[experiment]\nfigures = p50_us\nrate = 200\n")
     _, checks = gated(tmp_path, "epoll-lt", "poll", tmp_path / "load.ini")
-    assert {"cpu_us_per_request", "peak_rss_bytes"} <= set(checks)
+    [experiment] = json.loads((tmp_path / "out/environment.json").read_text())["experiments"]
+    assert "cpu_us_per_request" in checks and "rss_bytes" in experiment["figures"]
 
 
 def test_a_server_that_closes_each_connection_needs_no_flag(tmp_path):
