@@ -82,9 +82,10 @@ static json_t *by_request(const struct trial *trial)
         const struct window *window = &trial->stats.window;
         const struct histogram *net = &window->breakdown.parts[breakdown_route(i)].net_latency_ns;
         bool is_known = window->pauses_watched && net->count > 0 && !window->unanswered;
-        json_object_set_new(
-            object, "net_latency",
-            json_pack("{so}", "p99_us", us_if(is_known, histogram_percentile(net, 99))));
+        json_object_set_new(object, "net_latency",
+                            json_pack("{so so}", "p50_us",
+                                      us_if(is_known, histogram_percentile(net, 50)), "p99_us",
+                                      us_if(is_known, histogram_percentile(net, 99))));
         json_array_append_new(array, with_part(object, trial, breakdown_route(i)));
     }
     return array;

@@ -3,7 +3,8 @@ import dataclasses
 import math
 from statistics import geometric_mean
 
-from ..data.measures import CAPACITY, CPU_PER_REQUEST, NET_P99, P50, P99, Measure, for_request
+from ..data.measures import (CAPACITY, CPU_PER_REQUEST, NET_P50, NET_P99, P50, P99, Measure,
+                             for_request)
 from . import capacity, ratios, stats
 from .results import Outcome, Series
 from .verdicts import TAIL_TOLERANCE, Finding, Tolerances, finding_of
@@ -21,11 +22,19 @@ def lead_measure(outcome: Outcome) -> Measure:
     return first
 
 
+def latencies(outcome: Outcome) -> list[Measure]:
+    """Beside a busy process about half of the requests meet a pause, so the raw p50 is luck: that
+    of one Express program ranged from 99 to 264 µs, and its net p50 from 63 to 73."""
+    if outcome.experiment.long_sets and any(cell.disturbed for cell in outcome.cells):
+        return [P50, NET_P50, P99, NET_P99]
+    return [P50, P99, NET_P99]
+
+
 def judged_measures(outcome: Outcome) -> list[Measure]:
     """Those that it names, and both tails whenever it shows a latency."""
     named = outcome.measures
     if any(measure.shows_tails for measure in named):
-        return list(dict.fromkeys([*named, P99, NET_P99]))
+        return list(dict.fromkeys([*named, *latencies(outcome)[1:]]))
     return named
 
 
@@ -35,7 +44,7 @@ def request_measures(outcome: Outcome) -> list[Measure]:
                           for kind in trial.by_request)
     if len(names) < 2:
         return []
-    return [for_request(measure, name) for name in names for measure in (P50, P99, NET_P99)]
+    return [for_request(measure, name) for name in names for measure in latencies(outcome)]
 
 
 def of_capacity(outcome: Outcome, series: Series, tolerances: Tolerances) -> Finding | None:

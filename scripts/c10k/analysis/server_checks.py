@@ -78,7 +78,7 @@ class ServerChecks:
     def has_enough(self, measure: Measure) -> bool:
         if not measure.percentile:
             return True
-        least = MIN_FOR_P99 if measure.tail else MIN_FOR_P50
+        least = MIN_FOR_P99 if measure.tail or measure.net else MIN_FOR_P50
         if measure.net:  # the machine decides how many are left, so each trial must have enough
             return min(requests_by_trial(self.base_cells + self.own_cells, measure)) >= least
         return fmean(requests_by_trial(self.base_cells, measure)) >= least

@@ -12,7 +12,7 @@ SHORT_NAMES = {"cpu": measures.CPU_PER_REQUEST, "p50": measures.P50, "p99": meas
                "memory": measures.PEAK_MEMORY, "stalls": measures.STALLS,
                "errors": measures.ERRORS, "size": measures.REPLY_SIZE}
 NAMES = SHORT_NAMES | measures.JUDGED | {measures.REPLY_SIZE.name: measures.REPLY_SIZE}
-OF_A_ROUTE = (measures.P50, measures.P99, measures.NET_P99, measures.REPLY_SIZE)
+OF_A_ROUTE = (measures.P50, measures.NET_P50, measures.P99, measures.NET_P99, measures.REPLY_SIZE)
 
 
 def checked_as(measure: Measure) -> str:

@@ -80,9 +80,12 @@ CPU_PER_REQUEST = Measure(
 CPU_SHARE = Measure(
     "cpu_percent", "server.cpu_percent", "CPU share", "%",
     "How much of a core does the server use?", stand_in=CPU_PER_REQUEST)
+NET_P50 = Measure(
+    "net_p50_us", "net_latency.p50_us", "net p50", "us",
+    "What is p50 without the machine's pauses?", percentile=50, net=True)
 P50 = Measure(
     "p50_us", "latency_us.p50", "p50 latency", "us", "How long does the median request wait?",
-    percentile=50, steady=True, shows_tails=True)
+    percentile=50, steady=True, shows_tails=True, stand_in=NET_P50)
 P90 = Measure(
     "p90_us", "latency_us.p90", "p90 latency", "us",
     "How long do the slowest 10% of requests wait?", percentile=90)
@@ -142,8 +145,8 @@ MEASURES = {measure.name: measure for measure in [
     CPU_SHARE, CPU_PER_REQUEST, P50, P90, P99, P99_9,
     Measure("max_us", "latency_us.max", "worst latency", "us",
             "How long does the unluckiest request wait?", tail=True),
-    NET_P99, SET_ASIDE, COMMONEST_P99, REPLY_RATE, MEMORY_PER_CONNECTION, PROCESS_PER_CONNECTION,
-    KERNEL_PER_CONNECTION, MEMORY, PEAK_MEMORY,
+    NET_P50, NET_P99, SET_ASIDE, COMMONEST_P99, REPLY_RATE, MEMORY_PER_CONNECTION,
+    PROCESS_PER_CONNECTION, KERNEL_PER_CONNECTION, MEMORY, PEAK_MEMORY,
     Measure("virtual_bytes", "server.virtual_bytes", "virtual memory", "bytes",
             "How much address space is reserved?"),
     KERNEL_MEMORY, EVENTS_PER_WAKEUP,

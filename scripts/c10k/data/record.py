@@ -83,7 +83,8 @@ class Part:
 
 
 @dataclass
-class NetTail:
+class NetPart:
+    p50_us: float | None = None
     p99_us: float | None = None
 
 
@@ -94,7 +95,7 @@ class RequestKind(Part):
     weight: float
     unanswered: int
     reply_bytes: int | None = None
-    net_latency: NetTail | None = optional()
+    net_latency: NetPart | None = optional()
     own_name: str | None = field(default=None, metadata={"name": "name"})
     routes: int = 1  # more, for the rare ones together
 

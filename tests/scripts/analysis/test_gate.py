@@ -217,3 +217,18 @@ def test_allowances_may_share_a_line_and_be_typed_as_the_table_shows_them():
     lines = allowances.checked_lines("/a,b:p99=100ms, cpu=20%; p99=3 times\nstalls=2x,")
     assert [(each.route, each.change, each.bound) for each in map(allowances.read, lines)] == [
         ("/a,b", None, 100_000), ("", 0.2, None), ("", 2, None), ("", 1, None)]
+
+
+@pytest.mark.parametrize("disturbed, net_us, judged, expected", [
+    (True, 70, "net_p50_us", "pass"), (True, 100, "net_p50_us", "fail"),
+    (False, 70, "p50_us", "unresolved")])
+def test_beside_other_load_the_net_p50_is_judged(disturbed, net_us, judged, expected):
+    records = [record(name, 10, repeat, histogram=((1000 * raw_us, 2000),),
+                      noise={"disturbed": disturbed},
+                      net_latency={"p50_us": own_us, "histogram_ns": [[1000 * own_us, 900]]})
+               for name, own_us, raws_us in (("a", 70, (119, 185, 136)),
+                                             ("b", net_us, (99, 138, 155)))
+               for repeat, raw_us in enumerate(raws_us, 1)]
+    checks = gate_of(outcome(records, figures=["p50_us"], long_sets=True)).checks
+    assert {each.measure.name: each.result for each in checks
+            if each.measure.percentile == 50} == {judged: expected}

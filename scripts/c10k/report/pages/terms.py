@@ -12,7 +12,7 @@ TERMS = Table("Terms", ["term", "meaning"], [
     ["closed loop", "each connection sends again when its reply has come"],
     ["p50, p99", "the latency that half of the requests, or 99 in 100, stay under"],
     ["set aside", "requests near a pause of the machine, which is not the server's doing"],
-    ["net p99", "p99 without the requests that were set aside"],
+    ["net p50, net p99", "that percentile without the requests that were set aside"],
     ["stall", "a reply that the server itself made at least 10 ms later than its route's fastest"],
     ["disturbed, *", "other programs or the hypervisor took much of the CPU during a trial"],
     ["interval", "the range in brackets. Such a range holds the true value 95 times in 100."],

@@ -1,10 +1,10 @@
 """What is worth knowing about an experiment beyond its answer."""
-from ...analysis import idle_cost
+from ...analysis import findings, idle_cost
 from ...analysis.cells import Cell
 from ...analysis.gate import Gate
 from ...analysis.results import Outcome, Run
 from ...data.experiments import ENOUGH_REQUESTS, SHARE_OF_PEAK, LoadExperiment
-from ...data.measures import EVENTS_PER_WAKEUP, MEMORY_PER_CONNECTION, NET_P99, P99
+from ...data.measures import EVENTS_PER_WAKEUP, MEMORY_PER_CONNECTION, NET_P50, NET_P99, P99
 from ...data.record import LoadRecord, Uncounted
 from ...text import listing, printable, show
 from .. import overview
@@ -136,6 +136,8 @@ def about_the_tail(outcome: Outcome) -> list[str]:
     if not tails or not is_shown:
         return []
     text = "Net p99 leaves out the requests that met a pause of the machine; p50 keeps them."
+    if NET_P50 in findings.judged_measures(outcome):
+        text = "A net figure leaves out the requests that met a pause of the machine."
     is_side_by_side = len(outcome.series) == 2 and len(outcome.xs) == 1  # which has intervals
     if any(each.rough for each in tails) and not is_side_by_side:
         text += " Under ten requests lie above one that is marked ~."
