@@ -139,7 +139,7 @@ int main(int argc, char **argv)
         if (proceed())
             io_uring_submit_and_get_events(&ring);
         else
-            io_uring_submit_and_wait(&ring, 1);
+            io_uring_enter(ring.enter_ring_fd, ring_publish(), 1, ring_wait_flags, NULL);
         counters_add(COUNT_SYSCALLS, 1); /* liburing enters the kernel without the C library */
         ring_submit_rest();
         int events = 0;

@@ -61,7 +61,7 @@ int main(int argc, char **argv)
     listener_announce();
 
     for (;;) {
-        io_uring_submit_and_wait(&ring, 1);
+        io_uring_enter(ring.enter_ring_fd, ring_publish(), 1, ring_wait_flags, NULL);
         counters_add(COUNT_SYSCALLS, 1); /* liburing enters the kernel without the C library */
         int events = 0;
         for (struct io_uring_cqe *cqe; io_uring_peek_cqe(&ring, &cqe) == 0;) {

@@ -21,7 +21,8 @@ static int epoll;
 
 static void watch(int operation, int fd)
 {
-    struct epoll_event event = {.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, .data.fd = fd};
+    struct epoll_event event = {.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET,
+                                .data.fd = fd};
     if (epoll_ctl(epoll, operation, fd, &event) < 0)
         conn_close(conn_of(fd)); /* the kernel has no memory left for it */
 }
@@ -38,8 +39,8 @@ static bool receive(struct conn *conn, uint32_t events)
     char input[CONN_READ_BYTES];
     ssize_t received = or_errno(recv(conn->fd, input, sizeof input, 0));
     bool more = conn_received(conn, input, received);
-    /* Data and the end of the stream can come in one event, and then a short read is not all. */
-    if (drain == SHORT_READ && !(events & EPOLLRDHUP))
+    /* A read also stops short before the end of the stream, and before an urgent byte. */
+    if (drain == SHORT_READ && !(events & (EPOLLRDHUP | EPOLLPRI)))
         more = false;
     return more;
 }

@@ -6,9 +6,15 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 
+#ifndef IORING_FEAT_NO_IOWAIT /* before liburing 2.10 */
+#define IORING_FEAT_NO_IOWAIT (1U << 17)
+#define IORING_ENTER_NO_IOWAIT (1U << 7)
+#endif
+
 enum { MAX_BUFFERS = 2 * SERVER_BATCH, MAX_FILES = 1 << 20 };
 
 struct io_uring ring;
+unsigned ring_wait_flags = IORING_ENTER_GETEVENTS;
 static struct io_uring_buf_ring *free_buffers;
 static char buffers[MAX_BUFFERS][CONN_READ_BYTES];
 static int listening, file_slots;
@@ -47,11 +53,21 @@ void ring_set_up(size_t buffer_count)
     if (result < 0)
         errx(EXIT_UNSUPPORTED, "the kernel has io_uring, but refuses its ring of buffers: %s. %s",
              strerror(-result), result == -ENOMEM ? remedy_for(ENOMEM) : "Try another kernel.");
-    io_uring_register_ring_fd(&ring); /* spares each call a look-up; it works without */
+    if (io_uring_register_ring_fd(&ring) == 1) /* spares each call a look-up */
+        ring_wait_flags |= IORING_ENTER_REGISTERED_RING;
+    if (ring.features & IORING_FEAT_NO_IOWAIT)
+        ring_wait_flags |= IORING_ENTER_NO_IOWAIT;
     /* A fixed cost: pay it now, not as clients arrive. */
     memset(buffers, 0, buffer_count * CONN_READ_BYTES);
     for (unsigned id = 0; id < buffer_count; id++)
         provide_buffer(id);
+}
+
+unsigned ring_publish(void)
+{
+    ring.sq.sqe_head = ring.sq.sqe_tail;
+    io_uring_smp_store_release(ring.sq.ktail, ring.sq.sqe_tail);
+    return io_uring_sq_ready(&ring);
 }
 
 void ring_submit_rest(void)

@@ -15,6 +15,14 @@ void ring_set_up(size_t buffer_count);
 /* Room for one more operation. Its completion will carry `tag`. It starts at the next submit. */
 struct io_uring_sqe *ring_queue(uint64_t tag);
 
+/*
+ * To submit and wait in one call, as io_uring_submit_and_wait does:
+ *     io_uring_enter(ring.enter_ring_fd, ring_publish(), 1, ring_wait_flags, NULL);
+ * With these flags, from Linux 6.15 on, an idle server's CPU is not shown as waiting for a disk.
+ */
+unsigned ring_publish(void); /* shows the kernel what is queued, and returns how much that is */
+extern unsigned ring_wait_flags;
+
 /* Submits until the queue is empty: a kernel that is short of memory may take only a part. */
 void ring_submit_rest(void);
 

@@ -221,3 +221,13 @@ def test_bad_usage(options, word):
 def test_a_second_server_cannot_join_a_reuseport_group():
     with model("workers") as server:
         assert_refused(run(PLAIN / "servers/c10k-workers", "--listen", server.address), "in use")
+
+
+@pytest.mark.parametrize("name", slow_but(MODELS, "epoll-et"))
+def test_an_urgent_byte_inside_a_request_is_passed_over(name):
+    with model(name) as server, server.connect() as client:
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        client.sendall(b"GET /sleep/300 HTTP/1.1\r\nHost: h\r\n\r\n")  # so that all waits at once
+        client.send(b"GET / HTTP/1.1\r\n!", socket.MSG_OOB)
+        client.sendall(b"Host: h\r\nConnection: close\r\n\r\n")
+        assert client.makefile("rb").read().count(b"HTTP/1.1 200") == 2
