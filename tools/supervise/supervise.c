@@ -4,6 +4,7 @@
  * the starter ends. As a subreaper we inherit every orphan, so nothing escapes by forking.
  */
 #include "cli/usage.h"
+#include "os/clock.h"
 #include "os/linux/proctree.h"
 #include "tools/supervise/confine.h"
 
@@ -15,10 +16,12 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { GRACE_MS = 2000, RUNNING = -1 };
+enum { TRIM_MS = 500, MAX_LOG_BYTES = 1 << 20, KEPT_LOG_BYTES = 64 << 10 };
 
 static const char help[] =
     "Usage: c10k-supervise [--confine] COMMAND [ARGUMENT...]\n"
@@ -62,30 +65,41 @@ static int reap_orphans(pid_t child)
     }
 }
 
+/* A file with no name is the starter's log, of which it reads only the end. */
+static void trim_log(void)
+{
+    static char end[KEPT_LOG_BYTES];
+    struct stat log;
+    if (fstat(STDERR_FILENO, &log) < 0 || log.st_nlink > 0 || log.st_size < MAX_LOG_BYTES)
+        return;
+    fcntl(STDERR_FILENO, F_SETFL, O_APPEND); /* or the next write would go to the old offset */
+    ssize_t length = pread(STDERR_FILENO, end, sizeof end, log.st_size - KEPT_LOG_BYTES);
+    if (length > 0 && ftruncate(STDERR_FILENO, 0) == 0 && write(STDERR_FILENO, end, length) < 0)
+        warn("cannot keep the end of the log");
+}
+
 static int supervise(pid_t child, int signals)
 {
     struct pollfd watched[] = {{signals, POLLIN}, {STDIN_FILENO, POLLIN}};
-    for (bool stopping = false;;) {
+    for (uint64_t kill_ns = 0;;) { /* 0 until it has been told to stop */
         int status = reap_orphans(child);
         if (status != RUNNING)
             return status;
         enum confine_breach breach = confined ? confine_look() : CONFINE_KEPT;
-        if (breach || (confined && stopping))
-            return breach ? (int)breach : 128 + SIGKILL;
-        if (poll(watched, stopping ? 1 : 2,
-                 stopping   ? GRACE_MS
-                 : confined ? CONFINE_LOOK_MS
-                            : -1) == 0) {
-            if (stopping)
-                return 128 + SIGKILL;
+        if (breach)
+            return (int)breach;
+        if (kill_ns && (confined || clock_now_ns() >= kill_ns))
+            return 128 + SIGKILL;
+        if (!confined)
+            trim_log();
+        if (poll(watched, kill_ns ? 1 : 2, confined || kill_ns ? CONFINE_LOOK_MS : TRIM_MS) == 0)
             continue;
-        }
         struct signalfd_siginfo received = {.ssi_signo = SIGTERM};
         if (watched[0].revents && read(signals, &received, sizeof received) < 0)
             continue;
-        if (received.ssi_signo != SIGCHLD && !stopping) {
+        if (received.ssi_signo != SIGCHLD && !kill_ns) {
             kill(-child, SIGTERM);
-            stopping = true;
+            kill_ns = clock_now_ns() + GRACE_MS * NS_PER_MS;
         }
     }
 }
