@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 struct group {
-    char folder[500];
+    char folder[1024];
 };
 
 /* A line of /proc/PID/cgroup is ID:CONTROLLERS:PATH. Version 2 names no controller, and is last. */

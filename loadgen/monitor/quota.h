@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 struct quota {
-    char stat_path[600]; /* empty if there is none to watch */
+    char stat_path[1100]; /* empty if there is none to watch */
     uint64_t throttled_periods;
     double cpus; /* from quota_own; INFINITY if there is none */
 };

@@ -1,5 +1,6 @@
 #include "os/linux/procfile.h"
 
+#include <linux/limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 
 bool procfile_read(struct procfile *file, const char *format, ...)
 {
-    char path[128];
+    char path[PATH_MAX];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(path, sizeof path, format, arguments);
