@@ -15,8 +15,11 @@ KERNEL_KINDS = {kind: re.compile(pattern) for kind, pattern in {
                        r"|^tcp_v[46]_rcv$|sys_(accept4?|close|shutdown)$",
     "scheduling": r"^(__)?schedule$|^try_to_wake_up$|^finish_task_switch|sys_futex$"}.items()}
 KINDS = [*KERNEL_KINDS, OTHER, COLLECTOR, USER]
-# Functions of Go, V8, HotSpot and CPython.
-COLLECTORS = re.compile(r"^runtime\.(gc[A-Z]|bgsweep|scanobject|markroot)|^gc_collect"
+# Functions of Go, V8, HotSpot and CPython. Debian's CPython has no frame pointers, so there the
+# innermost frame must tell.
+COLLECTORS = re.compile(r"^runtime\.(gc[A-Z]|bgsweep|scanobject|markroot)"
+                        r"|^(gc_collect|(deduce|move)_unreachable|visit_(reachable|decref))"
+                        r"|^((subtract|update)_refs|(list|dict|set|func|subtype|tuple)_?traverse)"
                         r"|^v8::internal::.*(CollectGarbage|Scaveng|MarkCompact|Marking|Sweep)"
                         r"|^(G1(Par|CM|Young|Full|Evac)|DefNew|MarkSweep|SerialFullGC|PSScavenge)")
 

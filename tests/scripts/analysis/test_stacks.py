@@ -13,7 +13,8 @@ def test_stacks_are_sorted_by_their_innermost_known_frame():
         + sample(":tcp_ack", ":tcp_sendmsg", ":io_send", ":__do_sys_io_uring_enter") * 3
         + sample(":tcp_recvmsg", "recv") * 4 + sample("send", "main") * 5
         + sample(":handle_mm_fault", "recvmsg") * 6
-        + sample("runtime.findObject", "runtime.gcDrain") * 7)
+        + sample("runtime.findObject", "runtime.gcDrain") * 5
+        + sample("deduce_unreachable") + sample("list_traverse.lto_priv.0"))
     assert stacks.by_kind(found) == {"scheduling": 1, "waiting call": 2, "writing and TCP": 3,
                                      "reading": 4, "user code": 5, "other kernel work": 6,
                                      "collecting garbage": 7}

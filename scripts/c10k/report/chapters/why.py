@@ -13,6 +13,8 @@ SYSTEM = "kernel"
 PERF_MAP_ADVICE = ("To name the code that is compiled at run time, have the runtime write a perf "
                    "map: node --perf-basic-prof, or java -XX:+UnlockDiagnosticVMOptions "
                    "-XX:+DumpPerfMapAtExit.")
+STRIPPED_PYTHON_ADVICE = ("This Python has no names for its functions, so its collector counts as "
+                          "user code. To tell them apart, install python3-dbg.")
 COLOURS = dict(zip([*stacks.KINDS, SYSTEM],
                    ["0072B2", "56B4E9", "E69F00", "CC79A7", "999999", "D55E00", "009E73",
                     "555555"]))
@@ -65,8 +67,11 @@ def add_to(chapter: Chapter, run: Run, outcome: Outcome) -> None:
                               for name, count in each.calls_per_request)]
             for label, each, _ in costs if each.calls_per_request], numbers=False)]
     chapter.overview += [numbers, *details]
-    if any(name == stacks.UNNAMED_JIT for _, each, _ in costs for name, _ in each.top_symbols):
+    top = {name for _, each, _ in costs for name, _ in each.top_symbols}
+    if stacks.UNNAMED_JIT in top:
         chapter.findings.append(PERF_MAP_ADVICE)
+    if any(name.startswith(("[python", "[libpython")) for name in top):
+        chapter.findings.append(STRIPPED_PYTHON_ADVICE)
     chapter.notes.append(source)
     chapter.findings += [
         f"No call stacks for {listing(label for label, each, _ in costs if each.problem == text)}: "
