@@ -1,3 +1,5 @@
+import os
+
 import hypothesis
 import pytest
 
@@ -8,6 +10,12 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 layout.configure("test", [harness.PLAIN / name for name in (
     "servers", "loadgen", "tools/supervise", "tools/check")], harness.ALL_MODELS)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_state(tmp_path_factory):
+    """Where c10k notes the files that it has written."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
 @pytest.fixture(params=[harness.PLAIN, harness.ASAN], ids=["plain", "asan"])

@@ -93,3 +93,18 @@ def for_gradescope(result: Result, step: int) -> str:
                    "status": "passed" if mark.passed else "failed", "output": mark.detail,
                    "output_format": "text"}
                   for mark in result.marks if mark.passed is not None]}, indent=1) + "\n"
+
+
+def not_graded(reason: str) -> str:
+    """For Gradescope."""
+    return json.dumps({"score": 0, "output": f"Not graded: {printable(reason)}\n",
+                       "output_format": "text", "tests": []}, indent=1) + "\n"
+
+
+def is_for_gradescope(content: bytes) -> bool:
+    """An autograder's script may have put one there, in case the grader is killed."""
+    try:
+        fields = json.loads(content)
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(fields, dict) and bool({"score", "tests"} & fields.keys())

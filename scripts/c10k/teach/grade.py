@@ -5,9 +5,11 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..config import ini
+from ..data import outputs
 from ..data.server import Server
-from ..errors import UsageError
+from ..errors import OutputError, UsageError
 from ..host import launch
+from ..host.process import TrialError
 from ..report.screen import terminal
 from ..values import commands, quantities
 from . import exercises, feedback, gradebook, handed_in, sources, submissions, traced
@@ -95,7 +97,23 @@ def grade_one(words: list[str], name: str | None) -> Result:
     return Examination(server, exercise).run()
 
 
+def tell_gradescope(given: Namespace, text: str) -> None:
+    outputs.write(Path(given.gradescope), text, feedback.is_for_gradescope)
+
+
 def grade(given: Namespace) -> int:
+    """Gradescope shows whatever its file holds, so that never stays as an earlier run left it."""
+    if not given.gradescope or given.class_folder:
+        return grade_as_asked(given)
+    tell_gradescope(given, feedback.not_graded("the grader did not finish."))
+    try:
+        return grade_as_asked(given)
+    except (UsageError, OutputError, TrialError, OSError) as error:
+        tell_gradescope(given, feedback.not_graded(str(error)))
+        raise
+
+
+def grade_as_asked(given: Namespace) -> int:
     step = ini.option("--hint", given.hint,
                       lambda text: quantities.count(text, 1, feedback.HINT_STEPS))
     if given.class_folder:
@@ -108,14 +126,18 @@ def grade(given: Namespace) -> int:
                                bool(given.gradescope))
     if given.csv or not given.server:
         raise UsageError("give a program, such as ./server, or --class DIR with --csv FILE.")
+    if given.json and given.json != "-":
+        outputs.check(Path(given.json))
+        if given.gradescope and Path(given.json).resolve() == Path(given.gradescope).resolve():
+            raise UsageError("--json and --gradescope name the same file. Give each its own.")
     result = grade_one(given.server, given.exercise)
     if given.json == "-":
-        print(feedback.as_json(result, step), end="")
+        terminal.out.file.write(feedback.as_json(result, step))
     else:
         for text, style in feedback.lines(result, step):
             terminal.say(text, style)
         if given.json:
-            Path(given.json).write_text(feedback.as_json(result, step))
+            outputs.write(Path(given.json), feedback.as_json(result, step))
     if given.gradescope:
-        Path(given.gradescope).write_text(feedback.for_gradescope(result, step))
+        tell_gradescope(given, feedback.for_gradescope(result, step))
     return 1 if result.failures else 0

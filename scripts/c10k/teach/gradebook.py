@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from ..data import folder
+from ..data import folder, outputs
 from ..errors import UsageError
 from ..report.pages import summary
 from ..report.screen import terminal
@@ -104,10 +104,11 @@ def write_feedback(entry: Entry, path: Path, step: int, gradescope: bool) -> Non
     text = "".join(f"Note: {printable(note)}.\n" for note in entry.notes)
     if entry.result:
         text += feedback.as_text(entry.result, step)
-    folder.replace(path.with_name(f"{path.name}.txt"), text.encode(errors="replace"))
+    outputs.write(path.with_name(f"{path.name}.txt"), text)
+    if gradescope and not entry.result:  # an earlier mark must not stand
+        (path / "results.json").unlink(missing_ok=True)
     if gradescope and entry.result:
-        path.mkdir(exist_ok=True)
-        folder.replace(path / "results.json", feedback.for_gradescope(entry.result, step).encode())
+        outputs.write(path / "results.json", feedback.for_gradescope(entry.result, step))
 
 
 def progress_line(entry: Entry) -> str:
@@ -130,14 +131,17 @@ def totals(entries: list[Entry], exercise: Exercise) -> str:
 
 
 def grade(source: Path, book: Path, name: str | None, step: int, gradescope: bool) -> int:
-    if book.is_dir():
-        raise UsageError(f"--csv needs the name of a file, and {book} is a folder.")
+    outputs.check(book)
     feedback_dir = book.with_name(f"{book.stem}-feedback")
     everyone = students(source, [book, feedback_dir])
     exercise = exercises.find(name) if name else sources.exercise_of(everyone)
     if not exercise:
         raise UsageError("no submission says which exercise it is for. Add --exercise NAME.")
     traced.require_strace()
+    for file_name in file_names(everyone):
+        outputs.check(feedback_dir / f"{file_name}.txt")
+        if gradescope:
+            outputs.check(feedback_dir / file_name / "results.json")
 
     entries = []
     pool = ThreadPoolExecutor(min(JOBS_PER_CPU * len(os.sched_getaffinity(0)), MAX_JOBS))
@@ -154,7 +158,7 @@ def grade(source: Path, book: Path, name: str | None, step: int, gradescope: boo
     writer = csv.DictWriter(text, [*COLUMNS, *exercise.marks, "id", "file"], lineterminator="\n")
     writer.writeheader()
     writer.writerows(row(entry, exercise) for entry in entries)
-    folder.replace(book, text.getvalue().encode())
+    outputs.write(book, text.getvalue())
     terminal.say(totals(entries, exercise), "bold")
     terminal.say(f"Gradebook: {book}")
     terminal.say(f"Feedback:  {feedback_dir}")

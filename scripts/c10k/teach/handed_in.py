@@ -7,6 +7,7 @@ import os
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,13 +17,16 @@ from typing import IO
 from .exercises import CHECKER_FOLDER
 
 MAX_FILE_BYTES, MAX_ZIP_BYTES, MAX_ENTRIES, MAX_ZIP_DEPTH = 1 << 20, 64 << 20, 200_000, 2
-CANVAS = re.compile(r"(?P<student>.+?)_(?:(?i:late)_)?(?P<id>\d+)_(?P<version>\d+)_(?P<file>.+)")
+# An anonymous export has no name.
+CANVAS = re.compile(r"(?:(?P<student>.+?)_)??(?:(?i:late)_)?(?P<id>\d+|anon_[A-Za-z\d]{5})"
+                    r"_(?P<version>\d+)_(?P<file>.+)")
 MOODLE = re.compile(r"(?P<student>.+)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
 # What Canvas, or the student's computer, adds to the name of a later version.
 SENT_AGAIN = re.compile(r"(?:-\d{1,2}| \(\d{1,2}\))+(?=\.\w+$)")
 # Our own code in a starter, and what tools leave behind.
 NOT_THEIRS = re.compile(rf"(^|/)(lib/(os|cli|protocol|servers)|{CHECKER_FOLDER}/(tools|lib)"
                         r"|__MACOSX|CMakeFiles|\.[^/]+)/|(^|/)\._")
+MAIN = re.compile(rb"\bmain\s*\([^;{}]*\)[^;{}]*\{")
 NOT_STUDENTS = (".", "__MACOSX")  # how their names start
 
 Opener = Callable[[], IO[bytes]]
@@ -130,9 +134,34 @@ def oldest_first(files: Files) -> Iterator[PurePosixPath]:
     return iter(sorted(files, key=version))
 
 
+def has_main(name: PurePosixPath, opener: Opener) -> bool:
+    try:
+        return bool(MAIN.search(content(name, opener)))
+    except CannotGrade:
+        return False
+
+
+def keep_last_versions(submission: Submission) -> None:
+    """server-1.c takes the place of server.c. But part-1.c and part-2.c are two parts, unless each
+    is a whole program. A header keeps its name too, since either may be included."""
+    files = submission.files
+    versions = defaultdict(list)
+    for name in files:
+        versions[PurePosixPath(SENT_AGAIN.sub("", name.name))].append(name)
+    for plain, names in versions.items():
+        is_header = plain.suffix.lower().startswith(".h")
+        may_be_parts = len(names) > 1 and plain not in names and plain.suffix.lower() != ".zip"
+        if may_be_parts and not (is_header or all(has_main(each, files[each]) for each in names)):
+            continue
+        last, exported = files[names[-1]], submission.exported_as[names[-1]]
+        for name in [] if is_header else names:
+            del files[name]
+        files[plain], submission.exported_as[plain] = last, exported
+
+
 def by_student(files: Files) -> list[Submission]:
-    """A later version of a file takes the place of an earlier one."""
     found: dict[str, Submission] = {}
+    from_canvas = set()
     folders = {name.parts[0] for name in files if name.parts[1:]}
     for name in oldest_first(files):
         first, *rest = name.parts
@@ -142,12 +171,16 @@ def by_student(files: Files) -> list[Submission]:
         if not export and first not in folders:  # Canvas exports only files
             export = CANVAS.fullmatch(first)
         if export:
-            own = found.setdefault(f"{export['student']}/{export['id']}",
-                                   Submission(export["student"], export["id"]))
-            file = export["file"] if export.re is MOODLE else SENT_AGAIN.sub("", export["file"])
-            own.files[PurePosixPath(file, *rest)] = files[name]
-            own.exported_as[PurePosixPath(file, *rest)] = name
+            key = f"{export['student']}/{export['id']}"
+            own = found.setdefault(key, Submission(export["student"] or export["id"], export["id"]))
+            file = PurePosixPath(export["file"], *rest)
+            own.files.pop(file, None)  # so that the order stays that of the versions
+            own.files[file], own.exported_as[file] = files[name], name
+            if export.re is CANVAS:
+                from_canvas.add(key)
         else:
             student = re.sub(r"(?i)\.(c|cc|cpp|cxx|zip)$", "", first)
             found.setdefault(first, Submission(student)).files[name] = files[name]
+    for key in from_canvas:
+        keep_last_versions(found[key])
     return sorted(found.values(), key=lambda each: (each.student, each.id))

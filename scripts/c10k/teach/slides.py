@@ -8,7 +8,7 @@ from typing import TypeVar
 from .. import scratch
 from ..config import lectures, lessons
 from ..config.lectures import Lecture, Measurement, Trace
-from ..data import folder
+from ..data import folder, outputs
 from ..data.environment import Lesson
 from ..report.chapters import lessons as lesson_report
 from ..report.pages import page, summary
@@ -73,8 +73,7 @@ def write_deck(lecture: Lecture, path: Path, recorded: bool) -> None:
               if isinstance(each, Trace)}
     text = page.templates().get_template("slides.html").render(
         lecture=lecture, parts=parts, traces=traces)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    folder.replace(path, text.encode())
+    outputs.write(path, text)
     own = sum(not each.recorded for each in parts.values())
     terminal.say(f"Slides: {path}")
     terminal.say(f"Lessons from this machine's runs: {own}. From recordings: {len(parts) - own}.")

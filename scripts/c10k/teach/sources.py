@@ -8,12 +8,11 @@ from ..errors import UsageError
 from ..text import listing
 from . import exercises, handed_in
 from .exercises import MARK, Exercise
-from .handed_in import CannotGrade, Submission
+from .handed_in import MAIN, CannotGrade, Submission
 
 CPP = (".cpp", ".cc", ".cxx")
 COMPILED, HEADERS = (".c", *CPP), (".h", ".hpp", ".hh")
 MAX_SOURCES = 500
-MAIN = re.compile(rb"\bmain\s*\([^;{}]*\)[^;{}]*\{")
 
 Texts = dict[PurePosixPath, bytes]
 

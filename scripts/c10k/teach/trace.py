@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..config import servers
-from ..data import typed
+from ..data import outputs, typed
 from ..data.server import Server
 from ..errors import UsageError
 from ..host import process
@@ -210,9 +210,11 @@ def show(words: list[str], json_path: Path | None) -> int:
     if server.appearance.tested:
         raise UsageError(f"here {server.name} is imitated, so a trace would show Linux's calls. "
                          "c10k lesson readiness-or-completion has its own.")
+    if json_path:
+        outputs.check(json_path)
     story = record(server)
     if json_path:
-        json_path.write_text(json.dumps(typed.dump(story), indent=1) + "\n")
+        outputs.write(json_path, json.dumps(typed.dump(story), indent=1) + "\n")
     terminal.screens.start()
     show_calls(textwrap.shorten(f"{server.label} sets up", COLUMNS), story.set_up)
     show_calls("A client connects", story.accept)

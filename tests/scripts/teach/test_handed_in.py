@@ -75,6 +75,25 @@ def test_among_several_labs_the_one_that_names_the_exercise_is_taken(files, main
     assert str(own.main) == main and not any(name.name == "list.c" for name in own.files)
 
 
+def test_an_anonymous_export_of_canvas_has_its_students():
+    names = ["anon_aB3xZ_90_server.c", "LATE_anon_12345_91_server.c", "77_92_server.c",
+             "LATE_78_93_server.c"]
+    found = handed_in.by_student(handed_in.in_zip("class", io.BytesIO(zipped(
+        dict.fromkeys(names, RIGHT)))))
+    assert [(each.student, list(map(str, each.files))) for each in found] == [
+        (name, ["server.c"]) for name in ("77", "78", "anon_12345", "anon_aB3xZ")]
+
+
+@pytest.mark.parametrize("sent, kept", [
+    ({"part-1.c": WRONG, "part-2.c": "int n;"}, {"part-1.c": WRONG, "part-2.c": "int n;"}),
+    ({"server-1.c": WRONG, "server-2.c": RIGHT}, {"server.c": RIGHT}),
+    ({"server.c": WRONG, "a.c": "old", "a-1.c": "new"}, {"server.c": WRONG, "a.c": "new"}),
+    ({"server.c": WRONG, "a-1.h": "x"}, {"server.c": WRONG, "a.h": "x", "a-1.h": "x"})])
+def test_a_number_in_a_name_is_a_version_or_a_part(sent, kept):
+    files = chosen({f"ada_7_{place}_{name}": sent[name] for place, name in enumerate(sent)}).files
+    assert {str(name): text.decode() for name, text in files.items()} == kept
+
+
 def test_a_helper_called_server_is_not_taken_for_the_program():
     own = chosen({"s/main.c": WRONG, "s/src/server.c": "void serve(void) {}"})
     assert own.main.name == "main.c" and len(own.files) == 2
