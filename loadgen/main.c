@@ -1,5 +1,6 @@
 /* c10k-load: one run is one trial and one record. */
 #include "cli/usage.h"
+#include "loadgen/output/excerpt.h"
 #include "loadgen/output/files.h"
 #include "loadgen/output/record.h"
 #include "loadgen/output/summary.h"
@@ -17,6 +18,8 @@ static int report(const struct trial *trial)
         summary_print(stdout, record);
     else if (assessment.status != STATUS_OK)
         warnx("%s: %s", status_name(assessment.status), assessment.reason);
+    if (assessment.status == STATUS_FAILED)
+        excerpt_print(stderr, trial);
     bool written = files_write(trial, record);
     json_decref(record);
     if (trial->stats.generator.samples_lost) {

@@ -139,11 +139,17 @@ def start_load(*arguments, build=PLAIN, under=()):
                             stderr=subprocess.PIPE, text=True)
 
 
+class Loaded(dict):
+    """A record, with what the generator printed beside it."""
+    stderr = ""
+
+
 def finish_load(process):
     """The record, held to what must be true of every record."""
     stdout, stderr = process.communicate(timeout=120)
     assert "Sanitizer" not in stderr and stdout, stderr
-    record = json.loads(stdout)
+    record = Loaded(json.loads(stdout))
+    record.stderr = stderr
     counts = record["requests"]
     assert counts["scheduled"] == counts["completed"] + counts["failed"] + counts["unanswered"]
     assert process.returncode == EXITS[record["status"]], stderr

@@ -132,7 +132,7 @@ arm64() {
     download debian12-arm64 extract bookworm --architectures=arm64 --include="busybox-static,dash,
         coreutils,util-linux,libc-bin,gcc,make,libc6-dev,strace,libev-dev,liburing-dev,libuv1-dev,
         libhttp-parser-dev,libjansson-dev,libssl-dev,libwslay-dev,nettle-dev,python3,python3-rich,
-        python3-jinja2,python3-typedload"
+        python3-jinja2"
     guest=$work/arm64
     unpack debian12-arm64 "$guest"
     rm -rf "$guest/usr/share/doc" "$guest/usr/share/locale" "$guest/usr/share/man"

@@ -5,15 +5,16 @@ tests/released has a folder for each format version, written by that release. Ne
 import csv
 import json
 import re
+import shlex
 import shutil
 import statistics
 
 import pytest
 
-from c10k.data import folder, typed
+from c10k.data import concealment, folder, typed
 from c10k.data.measures import MEASURES
 from c10k.host import machine
-from c10k.values import secrets
+from c10k.values import secrets, variables
 from harness import PLAIN, ROOT, c10k, model, round_trip, run, trials
 
 V1 = ROOT / "tests/released/v1"
@@ -73,7 +74,13 @@ def assert_kept(stored, read):
         for key, value in stored.items():
             if key == "twin":  # a second process of the baseline, which is not counted
                 continue
-            if key in read:
+            if key in ("command", "prepare", "version", "try") and isinstance(value, list):
+                assert read[key] == secrets.in_command(value)
+            elif key == "command":
+                assert read[key] == concealment.command_line(shlex.split(value))
+            elif key in ("versions", "rerun"):
+                assert read[key].keys() == value.keys()
+            elif key in read:
                 assert_kept(value, read[key])
             else:
                 assert is_empty(value) or FILLERS[key] == value, key
@@ -81,7 +88,7 @@ def assert_kept(stored, read):
         for pair in zip(stored, read, strict=True):
             assert_kept(*pair)
     elif isinstance(read, str):
-        assert [stored] == secrets.filled([read])
+        assert read == stored or variables.filled(read) == stored
     else:
         assert stored == read
 

@@ -144,8 +144,7 @@ void push_read(struct push_reader *reader, struct push_reading *reading, const c
         websocket_read(&reader->websocket, &frames, bytes + used, length - used);
     if (end.by_peer)
         snprintf(reading->problem, sizeof reading->problem,
-                 "the server closed the WebSocket with code %u%s%s", end.code,
-                 *end.reason ? ": " : "", end.reason);
+                 "the server closed the WebSocket with code %u", end.code);
     else if (end.code)
         snprintf(reading->problem, sizeof reading->problem, "a frame breaks RFC 6455 (code %u)",
                  end.code);

@@ -2,7 +2,6 @@
 
 #include "os/limits.h"
 
-#include <ctype.h>
 #include <nettle/base64.h>
 #include <nettle/sha1.h>
 #include <nettle/version.h>
@@ -144,13 +143,6 @@ static void on_bytes(wslay_event_context_ptr wslay,
         fail(state, WSLAY_CODE_MESSAGE_TOO_BIG);
 }
 
-/* It follows the two bytes of the code. */
-static void keep_reason(struct websocket_end *end, const uint8_t *payload, size_t length)
-{
-    for (size_t i = 2; i < length && i - 2 < sizeof end->reason - 1; i++)
-        end->reason[i - 2] = (char)(isprint(payload[i]) ? payload[i] : '?');
-}
-
 /* Answers go out here, one by one: wslay would put a later close before them. */
 static void on_message(wslay_event_context_ptr wslay,
                        const struct wslay_event_on_msg_recv_arg *message, void *own)
@@ -160,8 +152,6 @@ static void on_message(wslay_event_context_ptr wslay,
     const char *bytes = state->message.bytes ? state->message.bytes : "";
     if (state->own_code)
         return;
-    if (message->opcode == WSLAY_CONNECTION_CLOSE)
-        keep_reason(&state->peers_close, message->msg, message->msg_length);
     if (wslay_is_ctrl_frame(message->opcode)) {
         if (wslay_event_send(wslay) != 0)
             fail(state, WSLAY_CODE_INTERNAL_SERVER_ERROR);

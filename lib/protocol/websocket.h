@@ -26,9 +26,8 @@ struct websocket_reader {
 };
 
 struct websocket_end {
-    unsigned code;    /* of the close; 0 while the connection is open */
-    bool by_peer;     /* otherwise the peer broke a rule or a limit */
-    char reason[124]; /* the peer's, with a ? for each byte that is not printable ASCII */
+    unsigned code; /* of the close; 0 while the connection is open */
+    bool by_peer;  /* otherwise the peer broke a rule or a limit */
 };
 
 /* Takes all the bytes. `state` starts as NULL, and is NULL again between messages. */

@@ -1,7 +1,7 @@
 #include "loadgen/config/bytes.h"
 
 #include "cli/quantity.h"
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 #include "os/exit_status.h"
 #include "protocol/pattern.h"
 
@@ -15,12 +15,12 @@
 
 static char *filled_copy(const char *text)
 {
-    secrets_check(text, false);
+    variables_check(text, false);
     struct bytes copy = {NULL};
     FILE *stream = open_memstream(&copy.data, &copy.length);
     if (!stream)
         err(EXIT_FAILURE, "cannot build the request");
-    secrets_write_filled(stream, text);
+    variables_write_filled(stream, text);
     fclose(stream);
     return copy.data;
 }

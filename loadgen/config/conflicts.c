@@ -1,6 +1,6 @@
 #include "loadgen/config/conflicts.h"
 
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 #include "os/exit_status.h"
 
 #include <err.h>
@@ -27,9 +27,9 @@ static void check_transport(const struct options *options)
     refuse_if(!raw && options->send.data,
               "--send is for plain TCP. Use --body, or a tcp://HOST:PORT URL.");
     refuse_if(!options->url.tls && (options->ca_path || options->insecure),
-              "--ca and --insecure are for TLS. Use an https:// or wss:// URL.");
+              "--ca and --insecure are for TLS. Use an https:// or wss:// URL, or c10k's --tls.");
     refuse_if(!options->url.tls && options->cert_path,
-              "--cert is for TLS. Use an https:// or wss:// URL.");
+              "--cert is for TLS. Use an https:// or wss:// URL, or c10k's --tls.");
     refuse_if(options->key_path && !options->cert_path, "--key needs its certificate. Add --cert.");
     refuse_if(options->unix_path && options->connect_to,
               "--unix and --connect-to both say where to connect. Drop one of the two.");
@@ -64,7 +64,7 @@ static void check_requests(const struct options *options)
              other < kind; other++)
             if (!strcmp(kind->method, other->method) && !strcmp(kind->target, other->target))
                 errx(EXIT_USAGE, "--mix has %.100s twice. Add the two weights.",
-                     secrets_hidden(kind->target).text);
+                     variables_shown(kind->target).text);
 }
 
 static void check_framing(const struct options *options)

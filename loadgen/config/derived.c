@@ -1,7 +1,7 @@
 #include "loadgen/config/derived.h"
 
 #include "loadgen/config/request_file.h"
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 #include "os/exit_status.h"
 
 #include <err.h>
@@ -20,7 +20,7 @@ void derived_find_peer(struct options *options)
         errx(EXIT_USAGE,
              "--connect-to cannot be '%.100s'. Give one address, like 10.0.0.5, 10.0.0.5:8443 or "
              "[::1]:8443.",
-             secrets_hidden(options->connect_to).text);
+             variables_shown(options->connect_to).text);
     if (!has_port)
         options->peer.port = options->url.port;
 }

@@ -1,7 +1,7 @@
 #include "loadgen/config/headers.h"
 
 #include "loadgen/config/requests.h"
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 #include "os/exit_status.h"
 
 #include <ctype.h>
@@ -18,7 +18,7 @@ bool headers_add_line(struct headers *headers, const char *line)
         clean &= !iscntrl((uint8_t)*at) || *at == '\t';
     if (headers->count == MAX_HEADERS)
         errx(EXIT_USAGE, "too many headers. Give at most %d.", MAX_HEADERS);
-    secrets_check(line, false);
+    variables_check(line, false);
     headers->lines[headers->count++] = line;
     return clean;
 }
@@ -59,6 +59,29 @@ bool headers_have(const struct headers *headers, const char *name)
     return false;
 }
 
+static bool lists_close(const char *value)
+{
+    while (*(value += strspn(value, ", \t"))) {
+        size_t length = strcspn(value, ", \t");
+        if (length == strlen("close") && strncasecmp(value, "close", length) == 0)
+            return true;
+        value += length;
+    }
+    return false;
+}
+
+bool headers_take_close(struct headers *headers)
+{
+    size_t count = headers->count;
+    headers->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *line = headers->lines[i];
+        if (!headers_is_named(line, "Connection") || !lists_close(strchr(line, ':') + 1))
+            headers->lines[headers->count++] = line;
+    }
+    return headers->count < count;
+}
+
 static int on_complete(http_parser *parser)
 {
     http_parser_pause(parser, 1);
@@ -76,7 +99,7 @@ bool headers_frame_body(const struct headers *headers, struct bytes body)
         err(EXIT_FAILURE, "cannot build the request");
     fputs("POST / HTTP/1.1\r\n", stream);
     for (size_t i = 0; i < headers->count; i++) {
-        secrets_write_filled(stream, headers->lines[i]);
+        variables_write_filled(stream, headers->lines[i]);
         fputs("\r\n", stream);
     }
     fputs("\r\n", stream);

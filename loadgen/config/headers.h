@@ -22,5 +22,8 @@ bool headers_add_line(struct headers *headers, const char *line);
 bool headers_is_named(const char *line, const char *name);
 bool headers_have(const struct headers *headers, const char *name);
 
+/* Whether there is a Connection header with the option close. It is then removed. */
+bool headers_take_close(struct headers *headers);
+
 /* Whether any Content-Length and Transfer-Encoding make the server take exactly this body. */
 bool headers_frame_body(const struct headers *headers, struct bytes body);

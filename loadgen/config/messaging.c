@@ -1,6 +1,6 @@
 #include "loadgen/config/messaging.h"
 
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 #include "os/clock.h"
 #include "os/exit_status.h"
 #include "protocol/pattern.h"
@@ -85,9 +85,9 @@ static void check_own_protocol(const struct options *options)
         errx(EXIT_USAGE,
              "--publish-message needs {payload} once, as in '{\"text\":\"{payload}\"}'.");
     if (template)
-        secrets_check(template, false);
+        variables_check(template, false);
     for (size_t i = 0; i < options->subscription_count; i++)
-        secrets_check(options->subscriptions[i], false);
+        variables_check(options->subscriptions[i], false);
 }
 
 static bool has_made_up_body(const struct options *options)

@@ -6,7 +6,7 @@
 #include "loadgen/config/derived.h"
 #include "loadgen/config/messaging.h"
 #include "loadgen/config/option_table.h"
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 #include "os/clock.h"
 
 #include <ctype.h>
@@ -375,6 +375,7 @@ struct options options_parse(int argc, char **argv)
     slow_share = NULL;
     varying_count = 0;
     option_table_read(rows, ROW_COUNT, argc, argv);
+    parsed.new_connection |= headers_take_close(&parsed.headers); /* RFC 9112, 9.6 */
     parsed.active = read_share("active", active_share, parsed.connections);
     if (slow_share)
         parsed.slow_clients = read_share("slow-clients", slow_share, parsed.active);
@@ -385,8 +386,8 @@ struct options options_parse(int argc, char **argv)
     const char *problem = url_parse(parsed.url_text, &parsed.url);
     if (problem)
         errx(EXIT_USAGE, "cannot use the URL '%.200s': %s. Give one like http://127.0.0.1:8080/.",
-             secrets_hidden(parsed.url_text).text, problem);
-    secrets_check(parsed.url.target, true);
+             variables_shown(parsed.url_text).text, problem);
+    variables_check(parsed.url.target, true);
     const char *files[] = {parsed.ca_path, parsed.cert_path, parsed.key_path, parsed.requests_path};
     for (size_t i = 0; i < sizeof files / sizeof *files; i++)
         if (files[i])

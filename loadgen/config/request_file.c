@@ -1,6 +1,6 @@
 #include "loadgen/config/request_file.h"
 
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 #include "os/exit_status.h"
 
 #include <ctype.h>
@@ -52,7 +52,7 @@ static const char *read_target(const struct reading *reading, const char *text)
             end += sprintf(end, "%%%02X", (uint8_t)*text);
     }
     *end = '\0';
-    secrets_check(target, true);
+    variables_check(target, true);
     return target;
 }
 
@@ -183,6 +183,7 @@ static struct request_kind read_request(const struct reading *reading, json_t *o
         own = own ? own : or_exit(calloc(1, sizeof *own));
         headers_add_line(own, "Content-Type: application/json");
     }
+    kind.closes = own && headers_take_close(own);
     kind.headers = own;
     kind.statuses = status ? read_statuses(reading, status) : NULL;
     kind.name = name && *name ? or_exit(strdup(name)) : NULL;
@@ -194,15 +195,15 @@ static struct request_kind read_request(const struct reading *reading, json_t *o
 }
 
 /* A line that comes again adds its weight to the first. */
-static void take_line(struct reading *reading, const char *text, size_t length)
+static void take_line(struct reading *reading, const char *text)
 {
-    const json_t *seen = json_object_getn(reading->places, text, length);
+    const json_t *seen = json_object_get(reading->places, text);
     if (seen && reading->mix.kinds) {
         reading->mix.kinds[json_integer_value(json_array_get(seen, 0))].weight +=
             json_real_value(json_array_get(seen, 1));
         return;
     }
-    json_t *object = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, NULL);
+    json_t *object = json_loads(text, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, NULL);
     if (!json_is_object(object))
         refuse(reading, "it is not one JSON object in UTF-8, like {\"path\": \"/\"}. For a log, a "
                         "HAR or a list of URLs, use c10k run, versus or capacity");
@@ -213,8 +214,8 @@ static void take_line(struct reading *reading, const char *text, size_t length)
     reading->body_bytes += kind.body.length;
     if (kind.body.length > MAX_REQUEST_BODY_BYTES || reading->body_bytes > MAX_ALL_BODIES_BYTES)
         refuse(reading, "a body is over 16 MiB, or all of them over 256 MiB. Give smaller ones");
-    json_object_setn_new_nocheck(reading->places, text, length,
-                                 json_pack("[If]", (json_int_t)reading->mix.count, kind.weight));
+    json_object_set_new_nocheck(reading->places, text,
+                                json_pack("[If]", (json_int_t)reading->mix.count, kind.weight));
     requests_add(&reading->mix, kind);
 }
 
@@ -228,7 +229,7 @@ struct mix request_file_read(const char *path)
             refuse(&reading, "there are over 1,000,000 lines. Give a part of them");
         text += strspn(text, " \t\r");
         if (*text && *text != '#')
-            take_line(&reading, text, strlen(text));
+            take_line(&reading, text);
     }
     if (!reading.mix.count)
         errx(EXIT_USAGE, "%s has no request. Add a line like {\"path\": \"/\"}.", path);

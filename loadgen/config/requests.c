@@ -1,7 +1,7 @@
 #include "loadgen/config/requests.h"
 
 #include "cli/quantity.h"
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 #include "os/exit_status.h"
 
 #include <ctype.h>
@@ -54,7 +54,7 @@ const char *requests_read_path(const char *option, const char *path)
         plain &= isgraph((uint8_t)*at) != 0;
     if (!plain)
         errx(EXIT_USAGE, "--%s needs a path like /sleep/100, with no space in it.", option);
-    secrets_check(path, true);
+    variables_check(path, true);
     return path;
 }
 

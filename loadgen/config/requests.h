@@ -23,6 +23,7 @@ struct request_kind {
     const struct headers *headers;   /* its own; or NULL */
     const struct statuses *statuses; /* in place of --status; or NULL */
     bool any_body;
+    bool closes; /* it is the last on its connection */
     size_t route;
 };
 

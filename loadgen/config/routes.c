@@ -1,6 +1,6 @@
 #include "loadgen/config/routes.h"
 
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 #include "os/exit_status.h"
 
 #include <ctype.h>
@@ -8,45 +8,71 @@
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define RARE_SHARE 0.01
 
-/* 42, order-7, a UUID and a digest are ids. v2, oauth2 and i18n are not. */
-static bool is_id(const char *word, size_t length)
+#define LOWER "abcdefghijklmnopqrstuvwxyz"
+#define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define DIGITS "0123456789"
+
+enum { MAX_WORD_LETTERS = 20, MAX_ACRONYM_LETTERS = 4 };
+
+/* Of the word that `text` starts with, such as users, Users, API, oauth2, v10 or i18n; or 0. */
+static size_t word_length(const char *text)
 {
-    size_t digits = 0, hex_digits = 0, last_digits = 0;
-    for (size_t i = 0; i < length; i++) {
-        bool is_digit = isdigit((uint8_t)word[i]);
-        digits += is_digit;
-        hex_digits += isxdigit((uint8_t)word[i]) != 0;
-        last_digits = is_digit ? last_digits + 1 : 0;
-    }
-    if (digits == 0)
-        return false;
-    bool ends_in_number =
-        last_digits == length || (last_digits && strchr("-_", word[length - last_digits - 1]));
-    return ends_in_number || digits >= 4 || (length >= 16 && digits >= 2) ||
-           (hex_digits == length && length >= 6);
+    size_t capitals = strspn(text, UPPER), small = strspn(text + capitals, LOWER);
+    size_t letters = capitals + small, digits = strspn(text + letters, DIGITS);
+    if (letters == 1 && (digits == 1 || digits == 2))
+        return letters + digits + (islower((uint8_t)text[letters + digits]) != 0);
+    bool is_acronym = !small && capitals <= MAX_ACRONYM_LETTERS;
+    bool is_word = capitals <= 1 && small > capitals && letters <= MAX_WORD_LETTERS;
+    return letters && (is_acronym || is_word) ? letters + (digits == 1) : 0;
 }
 
-/* Each word between slashes and dots is judged by itself, so that 42.json gives {id}.json. */
+/* Words may be joined by - or _, or as in getUsers. */
+static bool is_plain(const char *text, size_t length)
+{
+    for (const char *end = text + length; (text += strspn(text, "-_")) < end;) {
+        size_t taken = word_length(text);
+        text += taken;
+        bool starts_next = isupper((uint8_t)*text) && taken && islower((uint8_t)text[-1]);
+        if (!taken || (isalnum((uint8_t)*text) && !starts_next))
+            return false;
+    }
+    return true;
+}
+
+/* What lies between dots is judged by itself, so that 42.json gives {id}.json. */
+static void write_segment(FILE *stream, const char *text, size_t length)
+{
+    if (strspn(text, LOWER UPPER DIGITS "-_.") < length) {
+        fputs("{id}", stream);
+        return;
+    }
+    for (const char *end = text + length; text < end;) {
+        size_t piece = MIN(strcspn(text, "."), (size_t)(end - text));
+        if (is_plain(text, piece))
+            fwrite(text, 1, piece, stream);
+        else
+            fputs("{id}", stream);
+        text += piece;
+        if (text < end)
+            fputc(*text++, stream);
+    }
+}
+
+/* A recorded path may hold anything, so only its plain words are kept. */
 static char *folded(const char *target)
 {
     struct bytes path;
     FILE *stream = open_memstream(&path.data, &path.length);
     if (!stream)
         err(EXIT_FAILURE, "cannot name the routes");
-    while (*target && *target != '?') {
-        size_t length = strcspn(target, "/.;?");
-        if (*target != '{' && is_id(target, length))
-            fputs("{id}", stream);
-        else
-            fwrite(target, 1, length, stream);
-        target += length;
-        if (*target == ';') /* a parameter, such as a session's id */
-            target += strcspn(target, "/?");
-        else if (*target && *target != '?')
-            fputc(*target++, stream);
+    while (*target == '/') {
+        fputc(*target++, stream);
+        write_segment(stream, target, strcspn(target, "/;?"));
+        target += strcspn(target, "/?"); /* past any ;parameter, such as a session's id */
     }
     fclose(stream);
     return path.data;
@@ -56,7 +82,7 @@ static char *folded(const char *target)
 static size_t place_of(struct routes *routes, json_t *places, const struct request_kind *kind)
 {
     const char *target = kind->target ? kind->target : "/";
-    char *path = places ? folded(target) : strdup(secrets_hidden(target).text), *name;
+    char *path = places ? folded(target) : strdup(variables_shown(target).text), *name;
     if (!path || (kind->name ? asprintf(&name, "%s", kind->name)
                              : asprintf(&name, "%s %s", kind->method, path)) < 0)
         err(EXIT_FAILURE, "cannot name the routes");
@@ -135,5 +161,5 @@ void routes_let_vary(struct routes *routes, const char *name)
     }
     if (!found)
         errx(EXIT_USAGE, "--varying: there is no route '%.100s'. Give one like '%.100s'.",
-             secrets_hidden(name).text, routes->all[0].name);
+             variables_shown(name).text, routes->all[0].name);
 }

@@ -1,7 +1,21 @@
 #include "loadgen/monitor/server_counters.h"
 
-#include <ctype.h>
 #include <jansson.h>
+#include <regex.h>
+
+/* It goes into the record, so it cannot be just any text of the server's. */
+static bool is_known_system(const char *text)
+{
+    regex_t known;
+    if (regcomp(&known,
+                "^(Linux|macOS|Darwin|(Free|Net|Open)BSD|DragonFly|SunOS|Unix|Windows|Wine)"
+                "( with a stand-in for (kqueue|event ports))?$",
+                REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+    bool matches = regexec(&known, text, 0, NULL, 0) == 0;
+    regfree(&known);
+    return matches;
+}
 
 struct server_counters server_counters_parse(const char *json)
 {
@@ -16,8 +30,8 @@ struct server_counters server_counters_parse(const char *json)
     counters.cpu_ns = json_integer_value(json_object_get(object, "cpu_ns"));
     counters.rss_bytes = json_integer_value(json_object_get(object, "rss_bytes"));
     const char *system = json_string_value(json_object_get(object, "system"));
-    for (size_t i = 0; system && system[i] && i + 1 < sizeof counters.system; i++)
-        counters.system[i] = (char)(isprint((unsigned char)system[i]) ? system[i] : '?');
+    if (system && is_known_system(system))
+        snprintf(counters.system, sizeof counters.system, "%s", system);
     json_decref(object);
     return counters;
 }

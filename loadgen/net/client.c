@@ -2,7 +2,6 @@
 
 #include "loadgen/net/client_ending.h"
 #include "loadgen/net/client_reply.h"
-#include "loadgen/net/quote.h"
 #include "loadgen/net/round_trips.h"
 #include "protocol/reply.h"
 
@@ -115,7 +114,7 @@ static bool take_reply(struct client *client, struct transport_event *event)
     if (refused)
         client_report_status(client);
     else if (outcome != REPLY_COMPLETE)
-        client_report_body(client, outcome, &whole);
+        client_report_body(client, outcome);
     else if (event->result > 0 && (client->awaited == 1 || connection_ends(client)))
         client_fault(client, FAULT_LEFTOVER, "%zd bytes are left over after a reply",
                      event->result);
@@ -208,9 +207,7 @@ void client_note_unfinished(const struct client *client)
         return;
     if (client->upgraded && client_stats->passed_over.count)
         snprintf(client_stats->unfinished, sizeof client_stats->unfinished,
-                 "no message held what was sent, and the last was \"%.100s\"; if a reply is no "
-                 "echo, use --any-body%s",
-                 quote(client_stats->passed_over.last, client_stats->passed_over.last_bytes).text,
+                 "no message held what was sent; if a reply is no echo, use --any-body%s",
                  client_options->publish_message ? " and --body for --publish-message" : "");
     else if (client->reader.started)
         snprintf(client_stats->unfinished, sizeof client_stats->unfinished,

@@ -137,13 +137,19 @@ void client_note_request(struct client *client)
     client->idle_ms = client->transport.fd >= 0 ? coarse_ms() - client->replied_ms : 0;
 }
 
+/* One that sends connects again after the server's keep-alive timeout, as a browser does. */
+static bool may_end_after(const struct client *client, uint32_t idle_ms)
+{
+    return client_options->reopen_idle || (client->active && idle_ms >= MIN_IDLE_TIMEOUT_MS);
+}
+
 /*
  * It did if its end came with the request unacknowledged. A reset shows no such thing, so that
  * counts only for a GET, after about as long an idle time as the server has allowed others.
  */
 bool client_crossed_idle_close(const struct client *client, const struct transport_event *event)
 {
-    bool may_close = client_options->reopen_idle || client->message->may_close;
+    bool may_close = may_end_after(client, client->idle_ms) || client->message->may_close;
     if (!may_close || !client->idle_ms || client->reader.started)
         return false;
     int unacknowledged = 0;
@@ -169,20 +175,19 @@ void client_ended_while_idle(struct client *client)
     uint32_t idle_for_ms = coarse_ms() - client->replied_ms;
     if (client->verified && client->served && idle_for_ms >= MIN_IDLE_TIMEOUT_MS)
         idle_timeout_ms = MIN(idle_timeout_ms, idle_for_ms);
-    if (client_options->reopen_idle || !client->verified) {
+    if (may_end_after(client, idle_for_ms) || !client->verified) {
         client_end(client, ENDED_IDLE);
         if (replaces_ended && client->verified)
             reopen_if_idle(client);
         return;
     }
-    double idle_ms = (double)(clock_now_ns() - client->due_ns) / NS_PER_MS;
     char how[FAULT_TEXT_BYTES], heartbeat[60] = "";
     if (!client->active)
-        snprintf(heartbeat, sizeof heartbeat, ", or --heartbeat %.0fms to prevent it",
-                 MAX(idle_ms / 3, 1));
+        snprintf(heartbeat, sizeof heartbeat, ", or --heartbeat %ums to prevent it",
+                 MAX(idle_for_ms / 3, 1));
     snprintf(how, sizeof how,
-             "closed by the server after %.0f ms idle; use --reopen-idle to allow that%s", idle_ms,
-             heartbeat);
+             "closed by the server after %u ms idle; use --reopen-idle to allow that%s",
+             idle_for_ms, heartbeat);
     client_ended_by_fault(client, ENDED_IDLE, how);
 }
 

@@ -1,8 +1,7 @@
 #include "loadgen/net/client_reply.h"
 
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 #include "loadgen/net/client_ending.h"
-#include "loadgen/net/quote.h"
 #include "loadgen/net/tls.h"
 
 #include <string.h>
@@ -24,7 +23,7 @@ static struct words subject_of(const struct message *message)
     struct words words = {"a reply"};
     if (message->name)
         snprintf(words.text, sizeof words.text, "a reply to %.60s",
-                 secrets_hidden(message->name).text);
+                 variables_shown(message->name).text);
     return words;
 }
 
@@ -35,7 +34,12 @@ void client_report_status(struct client *client)
     if (!client_stats->wrong_status && !client_is_optional(client))
         client_stats->wrong_status = status;
     struct words remedy = {""};
-    if (tls_lacks_certificate() && status >= 400)
+    bool may_want_certificate = status == 400 || status == 403 || status == 495 || status == 496;
+    if (client_options->cert_path && may_want_certificate && !message->accepted)
+        snprintf(remedy.text, sizeof remedy.text,
+                 "; check that the server trusts --cert or, to time refusals, use --status 2xx,%u",
+                 status);
+    else if (tls_lacks_certificate() && (may_want_certificate || status == 401))
         snprintf(remedy.text, sizeof remedy.text,
                  ", and the server asked for a client certificate; give --cert and --key");
     else if (client_options->push && message->name == client_options->publish_path)
@@ -67,15 +71,13 @@ static struct words remedy_for_change(const struct message *message)
     return words;
 }
 
-void client_report_body(struct client *client, enum reply_outcome outcome,
-                        const struct transport_event *whole)
+void client_report_body(struct client *client, enum reply_outcome outcome)
 {
     const struct reply_reader *reader = &client->reader;
     struct words subject = subject_of(client->message);
-    bool raw = client->message->rule->raw;
     if (outcome == REPLY_MALFORMED)
-        client_fault(client, FAULT_MALFORMED, "%s is not HTTP (%s): \"%s\"", subject.text,
-                     reply_parse_error(reader), quote(whole->bytes, (size_t)whole->result).text);
+        client_fault(client, FAULT_MALFORMED, "%s is not HTTP (%s)", subject.text,
+                     reply_parse_error(reader));
     else if (outcome == REPLY_TOO_LARGE)
         client_fault(client, FAULT_BODY,
                      "a body is over 64 MiB, too large to compare; try --any-body");
@@ -85,10 +87,9 @@ void client_report_body(struct client *client, enum reply_outcome outcome,
                      subject.text, reader->status, remedy_for_change(client->message).text);
     else
         client_fault(client, FAULT_BODY,
-                     "%s differs from the expected one at byte %zu%s%s%s; if bodies may vary, "
-                     "use --any-body",
-                     subject.text, reader->body_offset, raw ? " (\"" : "",
-                     quote(whole->bytes, raw ? (size_t)whole->result : 0).text, raw ? "\")" : "");
+                     "%s differs from the expected one at byte %zu; if bodies may vary, use "
+                     "--any-body",
+                     subject.text, reader->body_offset);
 }
 
 void client_keep_bad_reply(const struct transport_event *event)

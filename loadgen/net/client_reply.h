@@ -6,8 +6,7 @@
 
 /* Both count a fault that says what was wrong. `whole` is the read in which that showed. */
 void client_report_status(struct client *client);
-void client_report_body(struct client *client, enum reply_outcome outcome,
-                        const struct transport_event *whole);
+void client_report_body(struct client *client, enum reply_outcome outcome);
 
 /* Keeps the first such read for --bad-reply. */
 void client_keep_bad_reply(const struct transport_event *event);

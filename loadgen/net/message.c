@@ -1,6 +1,6 @@
 #include "loadgen/net/message.h"
 
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 
 #include <err.h>
 #include <stdio.h>
@@ -21,7 +21,7 @@ static bool frames_body(const char *line)
 /* Returns whether it says where the body ends. */
 static bool write_header(FILE *stream, const char *line)
 {
-    secrets_write_filled(stream, line);
+    variables_write_filled(stream, line);
     fputs("\r\n", stream);
     return frames_body(line);
 }
@@ -32,7 +32,7 @@ static void write_request(FILE *stream, const struct options *options,
 {
     const struct headers *common = &options->headers, *own = request->headers;
     fprintf(stream, "%s ", request->method);
-    secrets_write_filled(stream, request->target ? request->target : options->url.target);
+    variables_write_filled(stream, request->target ? request->target : options->url.target);
     fputs(" HTTP/1.1\r\n", stream);
     bool is_framed = false, lacks_the_body = options->body.data && !request->body.data;
     for (size_t i = 0; i < common->count; i++) {
@@ -113,7 +113,7 @@ struct bytes message_subscriptions(const struct options *options, size_t first, 
         struct bytes text;
         FILE *stream = open_memstream(&text.data, &text.length);
         if (stream)
-            secrets_write_filled(stream, options->subscriptions[written]);
+            variables_write_filled(stream, options->subscriptions[written]);
         if (!stream || fclose(stream) != 0 ||
             !websocket_write(&frames, text.data, text.length, true))
             err(EXIT_FAILURE, "cannot build the message");

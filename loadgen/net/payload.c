@@ -1,6 +1,6 @@
 #include "loadgen/net/payload.h"
 
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 #include "os/clock.h"
 
 #include <ctype.h>
@@ -23,12 +23,12 @@ void payload_init(const struct options *options)
     FILE *stream = open_memstream(&message.data, &message.length);
     if (!before || !stream)
         err(EXIT_FAILURE, "cannot build the message");
-    secrets_write_filled(stream, before);
+    variables_write_filled(stream, before);
     long start = ftell(stream);
     /* In capitals, so that the mark's first letter is nowhere else in it. */
     fprintf(stream, "c10k%08X%0*d", (unsigned)clock_now_ns(), NUMBER_BYTES, 0);
     fwrite(options->body.data + LABEL_BYTES, 1, options->body.length - LABEL_BYTES, stream);
-    secrets_write_filled(stream, place + strlen(PAYLOAD_PLACE));
+    variables_write_filled(stream, place + strlen(PAYLOAD_PLACE));
     if (fclose(stream) != 0)
         err(EXIT_FAILURE, "cannot build the message");
     payload = (struct bytes){message.data + start, options->body.length};

@@ -126,7 +126,7 @@ static void compare_bytes(void *context, const char *bytes, size_t length)
     enum reply_outcome outcome =
         reply_read_piece(&client->reader, client->message->rule, bytes, length);
     if (outcome != REPLY_INCOMPLETE)
-        client_report_body(client, outcome, &(struct transport_event){.bytes = ""});
+        client_report_body(client, outcome);
 }
 
 static void end_comparing(void *context)
@@ -138,7 +138,7 @@ static void end_comparing(void *context)
     if (outcome == REPLY_COMPLETE)
         count_reply(context);
     else
-        client_report_body(client, outcome, &(struct transport_event){.bytes = ""});
+        client_report_body(client, outcome);
 }
 
 bool round_trips_take(struct client *client, const struct transport_event *event,

@@ -18,7 +18,7 @@
     F(TLS_client_method) F(SSL_CTX_new) F(SSL_CTX_ctrl) F(SSL_CTX_set_options)                     \
     F(SSL_CTX_use_certificate_chain_file) F(SSL_CTX_use_PrivateKey_file)                           \
     F(SSL_CTX_check_private_key) F(SSL_CTX_set_default_passwd_cb_userdata)                         \
-    F(SSL_CTX_set_client_cert_cb)                                                                  \
+    F(SSL_CTX_set_client_cert_cb) F(SSL_CTX_get0_param) F(X509_VERIFY_PARAM_set_flags)             \
     F(SSL_CTX_set_verify) F(SSL_CTX_load_verify_file) F(SSL_CTX_set_default_verify_paths)          \
     F(SSL_new) F(SSL_free) F(SSL_set_fd) F(SSL_ctrl) F(SSL_set1_host) F(SSL_connect) F(SSL_read)   \
     F(SSL_write) F(SSL_shutdown) F(SSL_get_error) F(SSL_get_verify_result) F(SSL_get_version)      \
@@ -38,9 +38,9 @@ struct tls {
 };
 
 static SSL_CTX *context;
-static const char *host;
+static char *host;
 static struct tls_stats *counts;
-static bool timed, certificate_asked, has_received;
+static bool timed, has_certificate, certificate_asked, has_received;
 static char last_error[160];
 
 static const char *reason(void)
@@ -83,7 +83,12 @@ void tls_init(const struct options *options)
     FUNCTIONS(LOAD)
     if (!loaded || !(context = ssl.SSL_CTX_new(ssl.TLS_client_method())))
         errx(EXIT_USAGE, "https:// needs OpenSSL 3, which cannot be loaded. Install libssl3.");
-    host = options->url.host;
+    host = strdup(options->url.host);
+    if (!host)
+        err(EXIT_FAILURE, "cannot set up TLS");
+    if (*host && host[strlen(host) - 1] == '.') /* neither SNI nor a certificate has it */
+        host[strlen(host) - 1] = '\0';
+    has_certificate = options->cert_path;
     signal(SIGPIPE, SIG_IGN); /* OpenSSL writes without MSG_NOSIGNAL */
     ssl.SSL_CTX_ctrl(context, SSL_CTRL_MODE,
                      SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS, NULL);
@@ -94,6 +99,8 @@ void tls_init(const struct options *options)
     if (options->insecure)
         return;
     ssl.SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    /* As in curl, any trusted certificate ends the chain, and not only a root. */
+    ssl.X509_VERIFY_PARAM_set_flags(ssl.SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
     if (!options->ca_path)
         ssl.SSL_CTX_set_default_verify_paths(context);
     else if (!ssl.SSL_CTX_load_verify_file(context, options->ca_path))
@@ -147,6 +154,14 @@ bool tls_is_turned_away(void)
     return certificate_asked && !has_received;
 }
 
+static bool is_about_our_certificate(unsigned long code)
+{
+    int alert = ERR_GET_REASON(code) - SSL_AD_REASON_OFFSET;
+    bool is_bad = alert >= SSL_AD_BAD_CERTIFICATE && alert <= SSL_AD_CERTIFICATE_UNKNOWN;
+    return has_certificate && !ERR_SYSTEM_ERROR(code) &&
+           (is_bad || alert == SSL_AD_UNKNOWN_CA || alert == SSL_AD_CERTIFICATE_REQUIRED);
+}
+
 static void explain(const struct tls *tls, bool closed)
 {
     long verdict = ssl.SSL_get_verify_result(tls->session);
@@ -159,6 +174,10 @@ static void explain(const struct tls *tls, bool closed)
                  ssl.X509_verify_cert_error_string(verdict),
                  is_for_another_name ? "give its name in the URL with --connect-to"
                                      : "give --ca FILE");
+    else if (is_about_our_certificate(code))
+        snprintf(last_error, sizeof last_error,
+                 "the server refused the client certificate (%s); give --cert one that it trusts",
+                 reason());
     else if (certificate_asked)
         snprintf(last_error, sizeof last_error,
                  "the server asked for a client certificate, and then ended TLS (%s); give --cert "

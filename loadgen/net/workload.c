@@ -40,13 +40,13 @@ static void make_kind(struct workload *workload, const struct options *options, 
     kind->rule.body_bytes = options->expect.length;
     kind->rule.status = statuses->first;
 
+    unsigned per_connection = request->closes ? 1 : options->requests_per_connection;
     struct bytes text = options->numbers_messages ? payload_message() : options->body;
-    kind->message = options->url.websocket
-                        ? message_frames(text, options->pipeline, &kind->rule)
-                        : message_make(options, request, options->pipeline,
-                                       options->requests_per_connection, &kind->rule);
+    kind->message = options->url.websocket ? message_frames(text, options->pipeline, &kind->rule)
+                                           : message_make(options, request, options->pipeline,
+                                                          per_connection, &kind->rule);
     kind->message.handshake = options->url.websocket ? &workload->handshake : NULL;
-    kind->message.per_connection = options->requests_per_connection;
+    kind->message.per_connection = per_connection;
     kind->message.accepted = accepted_by(statuses);
     /* A recorded path may hold a token. */
     kind->message.name =

@@ -1,6 +1,6 @@
 #include "loadgen/output/record.h"
 
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 #include "loadgen/output/record_parts.h"
 #include "loadgen/output/values.h"
 #include "loadgen/stats/figures.h"
@@ -15,7 +15,7 @@ static json_t *settings(const struct trial *trial)
     /* A URL may hold bytes that are not UTF-8; then it is null. */
     return json_pack(
         "{so? ss so ss so sf sf sf so sb so ss? so}", "url",
-        json_string(secrets_hidden(options->url_text).text), "address",
+        json_string(variables_shown(options->url_text).text), "address",
         address_format(&trial->stats.target.address).text, "rate_per_s",
         real_if(open_loop, options->rate_per_s), "arrivals", open_loop ? arrivals : "closed",
         "seed", count(options->seed), "duration_s", seconds(options->duration_ns), "warmup_s",

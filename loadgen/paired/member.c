@@ -1,6 +1,7 @@
 #include "loadgen/paired/member.h"
 
 #include "cli/progress.h"
+#include "loadgen/output/excerpt.h"
 #include "loadgen/output/record.h"
 #include "loadgen/workers/workers.h"
 
@@ -20,6 +21,8 @@ static void report(struct trial *trial, const struct noise *noise, size_t slot)
     json_t *record = record_make(trial, &assessment);
     json_object_set_new(json_object_get(record, "turns"), "slot", json_integer((json_int_t)slot));
     record_write(stdout, record);
+    if (assessment.status == STATUS_FAILED)
+        excerpt_print(stderr, trial);
     json_decref(record);
     fflush(stdout);
 }

@@ -1,7 +1,6 @@
 /* Opens the connections, and verifies each with a request: connect alone proves no accept. */
 #include "cli/progress.h"
 #include "loadgen/net/publisher.h"
-#include "loadgen/net/quote.h"
 #include "loadgen/net/sources.h"
 #include "loadgen/net/subscribers.h"
 #include "loadgen/net/tls.h"
@@ -177,12 +176,10 @@ static bool await_subscriptions(struct trial *trial)
     }
     bool has_failed = seen->lost || trial->publisher->broken || interrupt_signal;
     if (subscribers_probed() < options->connections && !has_failed)
-        client_note_fault(FAULT_BODY, "%zu of %zu subscribers got what was published; %s%.120s%s",
+        client_note_fault(FAULT_BODY, "%zu of %zu subscribers got what was published; %s",
                           subscribers_probed(), options->connections,
-                          seen->passed_over.count ? "the last that arrived but did not match was \""
-                                                  : "nothing else arrived",
-                          quote(seen->passed_over.last, seen->passed_over.last_bytes).text,
-                          seen->passed_over.count ? "\"" : "");
+                          seen->passed_over.count ? "other messages arrived, and did not match"
+                                                  : "nothing else arrived");
     return subscribers_probed() == options->connections && !has_failed;
 }
 

@@ -1,6 +1,6 @@
 #include "loadgen/trial/first_replies.h"
 
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 #include "loadgen/trial/request_loop.h"
 #include "os/clock.h"
 #include "protocol/pattern.h"
@@ -65,7 +65,7 @@ static bool ask(struct trial *trial, struct client *client, struct message messa
         return true;
     if (client->awaited)
         client_fault(client, FAULT_LOST, "no reply to %.100s within the timeout",
-                     secrets_hidden(asked.name).text);
+                     variables_shown(asked.name).text);
     return false;
 }
 

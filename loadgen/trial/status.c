@@ -1,6 +1,5 @@
 #include "loadgen/trial/status.h"
 
-#include "loadgen/net/quote.h"
 #include "os/clock.h"
 
 #include <inttypes.h>
@@ -221,14 +220,11 @@ static void judge_rate(struct assessment *assessment, const struct trial *trial)
 static void judge_deliveries(struct assessment *assessment, const struct trial *trial)
 {
     const struct deliveries *deliveries = &trial->deliveries;
-    const struct connection_stats *seen = &trial->stats.connections;
     const struct window *window = &trial->stats.window;
     if (deliveries->unmatched >= deliveries_lost(deliveries) && deliveries_lost(deliveries))
         add_problem(assessment, STATUS_FAILED,
-                    "%" PRIu64
-                    " messages arrived but did not match what was published, such as \"%s\"",
-                    deliveries->unmatched,
-                    quote(seen->passed_over.last, seen->passed_over.last_bytes).text);
+                    "%" PRIu64 " messages arrived but did not match what was published",
+                    deliveries->unmatched);
     if (deliveries_lost(deliveries))
         add_problem(assessment, STATUS_FAILED, "%" PRIu64 " of %" PRIu64 " deliveries were lost",
                     deliveries_lost(deliveries), deliveries->expected);
@@ -382,5 +378,10 @@ struct assessment status_assess(const struct trial *trial)
                     "The server closed connections with notice, and %" PRIu64 " were "
                     "reopened. Lift its limit, or match it with --requests-per-connection.",
                     ended[ENDED_WITH_NOTICE]);
+    if (ended[ENDED_IDLE] && !trial->options->reopen_idle && !trial->options->push)
+        add_problem(&assessment, STATUS_OK,
+                    "The server closed %" PRIu64 " active connections between two requests, and "
+                    "they were reopened. So it did not hold them all the time.",
+                    ended[ENDED_IDLE]);
     return assessment;
 }

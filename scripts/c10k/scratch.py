@@ -26,5 +26,13 @@ def first_copy(file: str) -> str:
     return str(shutil.copy(file, tempfile.mkdtemp(dir=root())))
 
 
+@cache
+def file_with(content: bytes) -> str:
+    """Only this user can read it."""
+    with tempfile.NamedTemporaryFile(dir=root(), delete=False) as file:
+        file.write(content)
+    return file.name
+
+
 def folder() -> "tempfile.TemporaryDirectory[str]":
     return tempfile.TemporaryDirectory(prefix="", dir=root())

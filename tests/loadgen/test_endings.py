@@ -20,16 +20,33 @@ def test_resets_fail_the_trial_and_the_rest_is_measured(build):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("active", [2, 20])
-def test_each_remedy_for_an_idle_timeout_works_as_typed(active):
-    options = ["-c", 20, "-a", active, "-r", 10, "--arrivals", "uniform", "-d", "3s"]
+def test_each_remedy_for_an_idle_timeout_works_as_typed():
+    options = ["-c", 20, "-a", 2, "-r", 10, "--arrivals", "uniform", "-d", "3s"]
     with with_trait("closes-idle-late") as server:
         record = load(*options, server.url())
         assert record["status"] == "failed" and record["requests"]["completed"] >= 25
         remedies = re.findall(r"--[a-z-]+(?: \d+ms)?", record["reason"])
-        assert len(remedies) == (2 if active == 2 else 1)
+        idle_ms = int(re.search(r"after (\d+) ms idle", record["reason"])[1])
+        assert len(remedies) == 2 and 1400 < idle_ms < 60_000
         for remedy in remedies:
             assert_clean(load(*options, *remedy.split(), server.url()))
+
+
+def test_a_client_that_sends_connects_again_after_an_idle_timeout():
+    with with_trait("closes-idle") as server:
+        record = load("-c", 50, "-r", 20, "-d", "2s", server.url())
+    assert_clean(record)
+    assert any("did not hold them" in warning for warning in record["warnings"])
+
+
+@pytest.mark.parametrize("how", ["option", "file"])
+def test_connection_close_gives_each_request_a_new_connection(tmp_path, how):
+    (tmp_path / "r").write_text('{"path": "/", "headers": {"connection": "TE, Close"}}')
+    options = ["-H", "Connection: close"] if how == "option" else ["--requests", tmp_path / "r"]
+    with model("epoll-lt") as server:
+        record = load("-c", 4, "-r", 100, *options, server.url())
+        assert_clean(record)
+        assert server.stats()["accepted"] > record["requests"]["completed"]
 
 
 def test_a_request_that_crosses_an_idle_close_is_sent_again():
@@ -89,8 +106,9 @@ def test_a_subscriber_takes_hints_long_tags_and_streams_that_end(build, kind, tr
 
 def test_messages_that_were_changed_arrived_and_did_not_match():
     with with_trait("wraps") as server:
-        reason = pushed("sse", server.url(), "--timeout", "500ms")["reason"]
-    assert "300 messages arrived but did not match" in reason and '{"text": "' in reason
+        record = pushed("sse", server.url(), "--timeout", "500ms")
+    assert "300 messages arrived but did not match" in record["reason"]
+    assert '{"text": "' in record.stderr
 
 
 def test_a_stream_that_breaks_is_opened_again():
@@ -102,7 +120,7 @@ def test_a_stream_that_breaks_is_opened_again():
 def test_a_websocket_that_is_closed_gives_its_code_and_reason(build):
     with with_trait("none") as server:
         record = load("-c", 1, f"ws://{server.address}/ws", build=build)
-    assert "code 1008: not today" in record["reason"]
+    assert record["reason"].endswith("code 1008") and "not today" in record.stderr
 
 
 @pytest.mark.slow

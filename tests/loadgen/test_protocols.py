@@ -38,7 +38,7 @@ def test_a_protocol_that_the_server_refuses_is_told_in_its_words():
     with chat() as server:
         record = pushed("websocket", server.url("/chat"), "--publish-on-socket", *SAY,
                         "--timeout", "500ms")
-    assert "0 of 20 subscribers" in record["reason"] and "join a room first" in record["reason"]
+    assert "0 of 20 subscribers" in record["reason"] and "join a room first" in record.stderr
 
 
 def logged_in(token, monkeypatch):
@@ -52,9 +52,9 @@ def test_a_subscription_waits_for_the_answer_to_the_one_before(monkeypatch):
     assert logged_in("right", monkeypatch)["deliveries"]["received"] == 300
 
 
-def test_a_token_that_the_server_echoes_is_not_quoted(monkeypatch):
-    reason = logged_in("Secret.token", monkeypatch)["reason"]
-    assert '"reason":"no ***.' in reason and "Secret" not in reason
+def test_what_the_server_says_is_in_no_record(monkeypatch):
+    record = logged_in("Secret.token", monkeypatch)
+    assert "no Secret" in record.stderr and "Secret" not in str(record)
 
 
 @pytest.mark.parametrize("more", ["-r 200", "", "--pipeline 3"])
@@ -69,7 +69,7 @@ def test_a_round_trip_ends_with_its_own_payload(more):
 def test_a_round_trip_that_gets_only_other_messages_fails():
     with chat() as server:
         record = load("-c", 1, *SAY, "--timeout", "300ms", f"ws://{server.address}/chat")
-    assert record["status"] == "failed" and "join a room first" in record["reason"]
+    assert record["status"] == "failed" and "join a room first" in record.stderr
 
 
 @pytest.mark.parametrize("options, words", [
@@ -80,10 +80,10 @@ def test_bad_usage(options, words):
     assert_refused(run(PLAIN / "loadgen/c10k-load", *options.split(), "http://127.0.0.1:1/"), words)
 
 
-def make_certificate(folder, name):
+def make_certificate(folder, name, *more):
     run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc",
         "-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name}", "-keyout", f"{name}.key",
-        "-out", f"{name}.pem", cwd=folder, check=True)
+        "-out", f"{name}.pem", *more, cwd=folder, check=True)
 
 
 @contextlib.contextmanager
@@ -121,3 +121,18 @@ def test_a_site_is_reached_by_address_under_its_name_with_a_client_certificate(t
         assert "give --cert" in load(*there, "-c", 1, "https://shop.test/")["reason"]
         assert_refused(run(PLAIN / "loadgen/c10k-load", *there, *cert, "--key",
                            tmp_path / "shop.test.key", "https://shop.test/"), "no key for")
+
+
+def test_an_intermediate_is_an_anchor_and_a_final_dot_is_not_sent(tmp_path):
+    for name, signer in (("root", None), ("middle", "root"), ("shop.test", "middle"),
+                         ("client", None), ("stranger", None)):
+        make_certificate(tmp_path, name, *(["-CA", f"{signer}.pem", "-CAkey", f"{signer}.key"]
+                                           if signer else []))
+    seen = set()
+    with site(tmp_path, seen) as there:
+        def as_client(name):
+            return load(*there, "--ca", tmp_path / "middle.pem", "--cert", tmp_path / f"{name}.pem",
+                        "--key", tmp_path / f"{name}.key", "-c", 1, "-r", 50, "https://shop.test./")
+        assert_clean(as_client("client"))
+        assert seen == {"shop.test.", "name shop.test"}
+        assert "--cert" in as_client("stranger")["reason"]

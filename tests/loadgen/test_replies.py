@@ -30,7 +30,7 @@ def test_some_statuses_have_no_body_whatever_the_head_says(fault):
 def test_a_bad_reply_is_named(build, fault, words):
     with mock(fault) as server:
         record = load("-c", 2, "--timeout", "400ms", server.url(), build=build)
-    assert record["status"] == "failed" and words in record["reason"]
+    assert record["status"] == "failed" and words in record.stderr
 
 
 def test_the_first_bad_reply_can_be_saved(tmp_path):

@@ -51,6 +51,16 @@ def test_routes_fold_ids_and_take_the_rare_ones_together(tmp_path):
     assert 440 < routes["GET /v2/orders/{id}"]["scheduled"] < 510
 
 
+@pytest.mark.parametrize("kept, folded", [
+    (["users", "getUsers", "API", "oauth2", "v10", "i18n", "my-cart", "index.html"], []),
+    ([], ["name@example.org", "Sec1ret", "xKqPzLmW", "SECRETS", "a%20b", "a" * 21, "{env:HOME}"])])
+def test_a_route_has_only_plain_words(tmp_path, kept, folded):
+    options = write(tmp_path / "r", *({"path": f"/a/{each};id=1/b"} for each in kept + folded))
+    with with_trait("none") as server:
+        routes = routes_of(load(*options, "-r", 200, server.url()))
+    assert set(routes) == {f"GET /a/{each}/b" for each in kept or ["{id}"]}
+
+
 def test_each_request_has_its_own_statuses(tmp_path):
     with with_trait("shop") as server:
         assert_clean(load(*write(tmp_path / "r", {"path": "/"}, {"path": "/gone", "status": 404}),

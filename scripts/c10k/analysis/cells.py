@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..data.measures import Measure
-from ..data.record import STATUSES, LoadRecord, Method, Record, Status
-from ..data.typed import Histogram
+from ..data.record import STATUSES, Histogram, LoadRecord, Method, Record, Status
 from ..text import printable
 from . import stats
 
@@ -45,6 +44,7 @@ class Cell:
     x: float
     trials: list[Record]
     pool: Pool | None = field(default=None, repr=False)
+    estimates: dict[Measure, Estimate | None] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def counted(self) -> list[Record]:
@@ -107,6 +107,11 @@ class Cell:
 
     def estimate(self, measure: Measure) -> Estimate | None:
         """Its figure, also if its status flags it."""
+        if measure not in self.estimates:
+            self.estimates[measure] = self.worked_out(measure)
+        return self.estimates[measure]
+
+    def worked_out(self, measure: Measure) -> Estimate | None:
         if not (figures := self.figures(measure)):
             return None
         trials, values = [trial for trial, _ in figures], [value for _, value in figures]

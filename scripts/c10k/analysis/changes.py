@@ -13,7 +13,7 @@ from ..data import options
 from ..data.experiments import LoadExperiment
 from ..data.measures import CAPACITY, MEMORY, NET_P99, P99, PEAK_MEMORY, Measure
 from ..data.server import Server
-from ..values import secrets
+from ..values import requests
 from . import capacity, drift, findings, stats
 from .cells import Cell
 from .drift import Drift, Reading
@@ -43,10 +43,10 @@ def load_of(outcome: Outcome, server: Server) -> dict[str, object]:
     found: dict[str, object] = {
         row.key: value for row, value in options.given(workload) + options.given(server.listening)
         if row.key not in NO_PART_OF_THE_LOAD}
-    path = server.protocol.path or experiment.path or "/"
-    return found | {"headers": sorted(map(secrets.without_credentials, workload.headers)),
-                    "mix": list(map(secrets.without_credentials, workload.mix)),
-                    "path": secrets.without_credentials(path),
+    headers = [name if name.lower() in requests.CREDENTIAL_HEADERS else name + value
+               for name, _, value in (line.partition(":") for line in workload.headers)]
+    return found | {"headers": sorted(headers),
+                    "path": server.protocol.path or experiment.path or "/",
                     "requests": workload.requests_read and workload.requests_read.digest,
                     "cert": bool(workload.cert),
                     "body": workload.body_digest, "ramp": workload.ramp,

@@ -3,7 +3,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..data import concealment, folder
+from ..data import folder
 from ..data.environment import Environment
 from ..data.experiments import Experiment
 from ..data.measures import Measure
@@ -155,8 +155,6 @@ def make_outcome(experiment: Experiment, records: list[Record], first_number: in
 def load(path: Path) -> Run:
     environment = folder.read_environment(path)
     records, torn = folder.read_trials(path)
-    for record in records:
-        concealment.in_record(record)
     outcomes: list[Outcome] = []
     for experiment in environment.experiments:
         outcome = make_outcome(experiment, records, 1 + sum(len(each.series) for each in outcomes))

@@ -1,6 +1,8 @@
 """The entry point: parse, run the command, and turn errors into one line and an exit status."""
 import argparse
 import io
+import locale
+import os
 import re
 import signal
 import sys
@@ -11,13 +13,23 @@ from ..errors import Ambiguous, OutputError, UsageError
 from ..host.process import TrialError
 from ..report.screen import terminal
 from ..text import printable
-from ..values import secrets
 from .parser import make_parser
 
 
+def open_streams() -> None:
+    """Files are UTF-8 in any locale, but a terminal may lack µ, or the box characters."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # it was closed, and the next file would take its place
+            setattr(sys, name, open(os.devnull, mode))
+    is_known = os.environ.get("PYTHONIOENCODING") or locale.setlocale(locale.LC_CTYPE) == "C"
+    encoding = None if is_known else locale.nl_langinfo(locale.CODESET)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="replace")
+
+
 def main(argv: list[str]) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack µ, or the box characters
-        sys.stdout.reconfigure(errors="replace")
+    open_streams()
     warnings.simplefilter("once", Ambiguous)
     setattr(warnings, "showwarning", lambda message, *_, **__: terminal.note(str(message)))
     is_gate = "--fail-on-regression" in argv  # where the status 1 means a regression
@@ -41,7 +53,8 @@ def main(argv: list[str]) -> int:
     except OutputError as error:
         status, message = 1, str(error)
     except TrialError as error:
-        status, message = 1, secrets.without_echoes(error.reason)
+        terminal.servers_words(error.output)
+        status, message = 1, error.reason
     except UsageError as error:
         status, message = 2, str(error)
     except Exception:
@@ -49,5 +62,5 @@ def main(argv: list[str]) -> int:
             raise
         traceback.print_exc()
         return 2
-    print(f"c10k: {printable(message)}", file=sys.stderr)
+    terminal.err.file.write(f"c10k: {printable(message)}\n")
     return 2 if is_gate else status

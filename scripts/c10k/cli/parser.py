@@ -9,10 +9,10 @@ from ..analysis.verdicts import TAIL_TOLERANCE
 from ..config import experiment_file, options
 from ..data.options import Row
 from ..errors import UsageError
+from ..report.screen import terminal
 from ..run import ranks
 from ..selftest import benchmark
 from ..teach import grade, live, starter, trace
-from ..values import secrets
 from . import commands, measuring, questions
 
 GROUPS = {
@@ -48,8 +48,11 @@ EXAMPLES = {
 
 
 class Parser(argparse.ArgumentParser):
+    def print_help(self, file: object = None) -> None:
+        terminal.out.file.write(self.format_help())
+
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{secrets.in_message(message)}. See {self.prog} --help.")
+        raise UsageError(f"{message}. See {self.prog} --help.")
 
 
 def examples(lines: list[str]) -> str:

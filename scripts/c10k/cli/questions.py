@@ -1,10 +1,10 @@
 """versus and capacity: one question about servers that the command line or a file names."""
+import shlex
 from argparse import Namespace
 from pathlib import Path
 
 from ..analysis.conclusions import Conclusions
 from ..config import experiment_file, ini, servers
-from ..data import concealment
 from ..data.experiments import LoadExperiment
 from ..errors import UsageError
 from ..report.screen import terminal
@@ -34,7 +34,7 @@ def experiment_of(name: str, arguments: Namespace) -> LoadExperiment:
         where = f"{files[0]}: {experiment.sweep}" if files else f"--{experiment.sweep}"
         raise UsageError(f"{where} takes one value here. For a sweep, use c10k run.")
     experiment.baseline = experiment.baseline or (chosen or experiment.servers)[0].name
-    experiment.rerun = concealment.command_line(["c10k", *arguments.argv])
+    experiment.rerun = shlex.join(["c10k", *arguments.argv])
     return experiment
 
 

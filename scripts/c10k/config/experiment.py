@@ -17,7 +17,7 @@ from ..data.server import Appearance, Listening, Program, Server
 from ..data.traffic import Workload
 from ..errors import Ambiguous, UsageError
 from ..text import listing
-from ..values import quantities, requests, secrets
+from ..values import quantities, requests, variables
 from ..values.words import normal, one_of, suggest
 from . import ini, options, servers
 from .request_files import reading
@@ -120,7 +120,6 @@ def read_shares(text: str) -> bool:
 
 
 def with_files_read(lines: list[str], value: ini.Value, folder: Path) -> list[str]:
-    """No value from a file of headers is stored, whatever its name."""
     found = []
     for line in lines:
         if not line.startswith("@"):
@@ -128,8 +127,7 @@ def with_files_read(lines: list[str], value: ini.Value, folder: Path) -> list[st
             continue
         path = Path(line[1:]) if value.on_command_line else folder / line[1:]
         text = re.sub(r"(?m)^\s*#.*", "", ini.read_file(path))
-        for header in ini.option(str(path), text, requests.headers):
-            found.append(secrets.in_header(header, always=True))
+        found += ini.option(str(path), text, requests.headers)
     return found
 
 
@@ -138,8 +136,7 @@ def read_workload(section: ini.Section, chosen: list[Server], folder: Path) -> W
     if "headers" in values:
         values["headers"] = with_files_read(values["headers"], section["headers"], folder)
     if "body" in values:
-        secrets.bodies.add(body := Path(values["body"]).read_bytes())
-        values["body_digest"] = hashlib.sha256(body).hexdigest()[:16]
+        values["body_digest"] = hashlib.sha256(Path(values["body"]).read_bytes()).hexdigest()[:16]
     if "request_file" in values:
         hosts = [each.program.url.netloc.lower() for each in chosen if each.program.url]
         values["requests_read"] = reading.read(Path(values["request_file"]),
@@ -230,6 +227,11 @@ def with_load(section: ini.Section, common: dict[str, Any], folder: Path,
     values["workload"] = read_workload(section, values["servers"], folder)
     if lets_idle_ones_close(section, values["servers"], is_versus):
         values["workload"] = dataclasses.replace(values["workload"], reopen_idle=True)
+    headers = values["workload"].headers
+    if any(map(requests.asks_to_close, headers)):
+        values["new_connection"] = True
+        values["workload"] = dataclasses.replace(values["workload"], headers=[
+            line for line in headers if not requests.asks_to_close(line)])
     values["rates_are_shares"] = section.read("rate", read_shares)
     values["finds_warm_ups"] = "auto" in section.word("warmup")
     if not values["points"][-1].slow_calls:
@@ -260,7 +262,7 @@ def with_load(section: ini.Section, common: dict[str, Any], folder: Path,
             experiment.sizes_connections = are_default(section, "connections", "active")
     check_load(section, experiment)
     experiment = concealment.concealed(experiment)
-    experiment.secrets = secrets.digests(str(typed.dump(experiment)))
+    experiment.secrets = variables.digests(str(typed.dump(experiment)))
     return experiment
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import layout
-from ..data import concealment
 from ..data.experiments import Experiment, LoadExperiment
 from ..data.server import Server
 from ..errors import UsageError
@@ -47,7 +46,7 @@ class Overrides:
             words += ["--server", f"{own.name}={shlex.join(own.program.command)}"]
         if self.hosts:
             words += ["--hosts", str(self.hosts)]
-        return concealment.command_line(words)
+        return shlex.join(words)
 
 
 def built_in() -> dict[str, Path]:

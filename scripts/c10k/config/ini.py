@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..errors import Ambiguous, UsageError
-from ..values import secrets, words
+from ..values import variables, words
 from ..values.words import normal, suggest
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ class Section(dict[str, Value]):
         value = self.get(key, Value(default, key))
 
         def parse_with_variables(text: str) -> T:
-            secrets.check_set(text)
+            variables.check_set(text)
             return parse(text)
         try:
             return parse_with_variables(value.text)
@@ -41,7 +41,7 @@ class Section(dict[str, Value]):
             if bare != value.text:
                 with contextlib.suppress(ValueError):  # quotes, as other formats want them
                     return parse_with_variables(bare)
-            cause = f"{secrets.in_message(str(error)).rstrip('.')}.".replace("?.", "?")
+            cause = f"{str(error).rstrip('.')}.".replace("?.", "?")
             raise UsageError(f"{value.origin}: {cause}") from None
 
     def word(self, key: str) -> str:

@@ -8,7 +8,7 @@ from urllib.parse import SplitResult
 from .. import layout
 from ..data.server import Appearance, Footprint, Listening, Program, Protocol, Server
 from ..errors import UsageError
-from ..values import requests, secrets
+from ..values import requests
 from ..values.words import normal, suggest
 from . import ini, options
 
@@ -98,8 +98,7 @@ def from_option(text: str, option: str = "--server") -> Server:
         text = f"{bare_url[1]}={text}"
     name, equals, command = text.partition("=")
     if not equals or not name.strip():
-        raise UsageError(f"{option} cannot be '{secrets.in_text(text)}'. Give 'NAME=COMMAND', "
-                         "with {port} in it.")
+        raise UsageError(f"{option} needs a name. Give 'NAME=COMMAND', with {{port}} in it.")
     # It may well spread over processes, so every size is tried.
     section = ini.Section(command=ini.Value(command, option), spreads=ini.Value("yes", option))
     return from_section(name.strip(), section, Path.cwd())

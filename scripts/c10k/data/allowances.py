@@ -3,7 +3,7 @@ import re
 from dataclasses import dataclass
 
 from ..errors import UsageError
-from ..values import quantities, words
+from ..values import quantities, secrets, words
 from . import measures
 from .measures import Measure
 
@@ -90,6 +90,12 @@ def require_routes(lines: list[str], routes: list[str]) -> None:
         advice = words.suggest(allowance.route, routes) if routes else (
             "This load has one kind of request, so leave the route out.")
         raise UsageError(f"the allowance {line} names no route of this load. {advice}")
+
+
+def concealed(line: str) -> str:
+    """Its route as that is named in a mix."""
+    route, colon, rest = line.rpartition(":")
+    return secrets.in_target(route.strip()) + colon + rest
 
 
 def checked_lines(text: str) -> list[str]:

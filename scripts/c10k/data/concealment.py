@@ -1,19 +1,32 @@
-"""Hiding the secrets in what is stored. values/secrets.py says what one is."""
+"""The form in which an experiment and a command line are stored. values/secrets.py has the rules.
+
+Folders of earlier releases hold more, and are read in this form too.
+"""
+import contextlib
 import dataclasses
 import re
 import shlex
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from ..values import requests, secrets
+from ..values import secrets
 from . import options
 from .environment import Environment
-from .record import LoadRecord, Record
+from .experiments import LoadExperiment
+from .server import Listening
+from .traffic import Workload
 
 T = TypeVar("T")
+BY_FLAG = {flag: row for kind in (LoadExperiment, Workload, Listening) for row in options.rows(kind)
+           for flag in (row.flag, row.option.letter) if flag and not row.is_switch}
+
+
+def each_of(value: str | list[str], conceal: Callable[[str], str]) -> str | list[str]:
+    return list(map(conceal, value)) if isinstance(value, list) else conceal(value)
 
 
 def concealed(stored: T) -> T:
-    """With every option that may hold a secret put through its row's `conceal`."""
+    """With every option that is part of a request put through its row's `conceal`."""
     if isinstance(stored, list):
         return cast(T, [concealed(each) for each in stored])
     if not dataclasses.is_dataclass(stored):
@@ -23,61 +36,45 @@ def concealed(stored: T) -> T:
                               for field in dataclasses.fields(stored)}
     for row in options.rows(kind):
         if row.option.conceal:
-            values[row.field] = row.option.conceal(values[row.field])
+            values[row.field] = each_of(values[row.field], row.option.conceal)
     return dataclasses.replace(stored, **values)
 
 
 def in_value(flag: str, text: str) -> str:
-    """The flag may be empty or, in a folder of the first release, cut short."""
-    def is_flag(whole: str, least: int) -> bool:
-        return len(flag) >= least and whole.startswith(flag)
-    if flag == "-H" or is_flag("--header", len("--hea")):
-        return text if text.startswith("@") else "\n".join(map(secrets.in_header, text.split("\n")))
-    if is_flag("--mix", len("--mi")):
-        pieces = re.split(f"({requests.BETWEEN_ENTRIES})", text)
-        return "".join(map(secrets.in_target, pieces))
-    if flag in ("--subscribe", "--publish-message"):
-        return secrets.hidden(text)
-    if text.startswith("/"):
-        return secrets.in_target(text)
-    return secrets.in_server_argument(text)
+    """Any other word is a name, a number or a server: NAME=COMMAND, or a URL."""
+    if row := BY_FLAG.get(flag):
+        return "\n".join(map(row.option.conceal or str, text.split("\n")))
+    name, equals, command = ("", "", text) if re.match(r"\w+://", text) else text.partition("=")
+    with contextlib.suppress(ValueError):
+        return name + equals + " ".join(secrets.in_command(shlex.split(command)))
+    return name + equals + secrets.mark(command)
 
 
 def command_line(words: list[str]) -> str:
-    """One of c10k's own, as it may be stored and shown."""
+    """One of c10k's own."""
     shown = []
     for before, word in zip(["", *words], words):
-        if joined := re.fullmatch(r"(?s)(-H|--[\w-]+=)(.+)", word):
+        if joined := re.fullmatch(r"(?s)(-[A-Z]=?|--[\w-]+=)([^=].*)", word):
             shown.append(joined[1] + in_value(joined[1].rstrip("="), joined[2]))
         else:
             shown.append(in_value(before, word))
     return shlex.join(shown)
 
 
-def in_stored_command(text: str) -> str:
+def in_text(command: str) -> str:
     try:
-        words = shlex.split(text)
+        return command_line(shlex.split(command))
     except ValueError:
-        return secrets.in_text(text)
-    return text if command_line(words) == shlex.join(words) else command_line(words)
+        return secrets.mark(command)
 
 
 def in_environment(environment: Environment) -> Environment:
-    """A folder from an earlier release holds them as they were typed."""
+    lesson = environment.lesson
     return dataclasses.replace(
-        environment, experiments=concealed(environment.experiments),
-        command=in_stored_command(environment.command),
-        rerun={name: in_stored_command(text) for name, text in environment.rerun.items()})
-
-
-def in_record(record: Record) -> None:
-    """Only what a report may show."""
-    def said(text: str, is_servers_own: bool) -> str:
-        text = re.sub(r"\S*/\S*\?\S+", lambda match: secrets.in_target(match[0]), text)
-        return secrets.without_echoes(text, is_servers_own)
-    record.reason = record.reason and said(record.reason, False)
-    record.server_output = record.server_output and secrets.without_bodies(
-        said(record.server_output, True))
-    if isinstance(record, LoadRecord):
-        for kind in record.by_request:
-            kind.path = secrets.in_target(kind.path)
+        environment, experiments=[concealed(each).as_stored() for each in environment.experiments],
+        command=in_text(environment.command),
+        rerun={name: in_text(text) for name, text in environment.rerun.items()},
+        versions={name: line and secrets.in_version(line)
+                  for name, line in environment.versions.items()},
+        lesson=lesson and dataclasses.replace(lesson,
+                                              try_command=secrets.in_command(lesson.try_command)))

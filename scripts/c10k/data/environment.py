@@ -24,6 +24,9 @@ class Machine:
     libc: str | None = None
     governor: str | None = None
     descriptor_limit: int | None = None
+    # What the kernel counts as a process's CPU time, if its configuration can be read.
+    cpu_time_has_softirqs: bool | None = optional()
+    cpu_time_has_stolen_time: bool | None = optional()
 
 
 Side = tuple[str, str, str]  # of a claim: an experiment, a model, and first, last or a value of x

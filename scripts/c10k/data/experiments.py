@@ -3,10 +3,9 @@ import dataclasses
 import math
 import shlex
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from ..values import bounds, quantities, words
+from ..values import bounds, quantities, secrets, words
 from . import allowances, measures, typed
 from .measures import MEASURES, Measure
 from .options import Option
@@ -76,7 +75,7 @@ class Experiment:
     allow: Annotated[list[str], Option(
         allowances.checked_lines, "[ROUTE:]MEASURE=LIMIT", "what one check lets pass, such as "
         "cpu=20%, /pay:p99=60ms or memory=any; may be repeated", many=True,
-        commands=("versus",))] = optional([])
+        commands=("versus",), conceal=allowances.concealed)] = optional([])
     baseline: Annotated[str, Option(
         words.line, "NAME", "the server that the others are compared with; default: epoll-lt, or "
         "else the first", commands=("run",))] = optional("")
@@ -148,8 +147,9 @@ class Experiment:
 
     def as_stored(self) -> "Experiment":
         """Without what belongs to this machine and this command line."""
-        return dataclasses.replace(self, rerun="",
-                                   servers=[server.in_folder(Path()) for server in self.servers])
+        return dataclasses.replace(self, rerun="", servers=[
+            dataclasses.replace(server, program=server.program.as_stored())
+            for server in self.servers])
 
 
 @dataclass(kw_only=True)
@@ -187,6 +187,12 @@ class LoadExperiment(Experiment, Traffic):
     @property
     def allows_turns(self) -> bool:
         return self.method == "paired" and not self.workload.needs_unbroken_load
+
+    def as_stored(self) -> Experiment:
+        """A short body could be guessed from a quick digest."""
+        body_digest = secrets.mark(self.workload.body_digest)
+        return Experiment.as_stored(dataclasses.replace(
+            self, workload=dataclasses.replace(self.workload, body_digest=body_digest)))
 
     def timed_per_s(self, point: Point) -> float:
         """How many latencies a second of its window gives; 0 in a closed loop."""
@@ -254,7 +260,7 @@ def kind_of(fields: dict[str, Any]) -> type[Experiment]:
                        ("search", SearchExperiment)):
         if fields.get(mark):
             return kind
-    servers = typed.LOADER.load(fields.get("servers"), list[Server])
+    servers = typed.loader_for(list[Server])(fields.get("servers", []))
     if all(server.listening.push for server in servers):
         return PushExperiment
     return LoadExperiment

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from ..errors import OutputError, UsageError
 from ..text import slug
@@ -80,14 +81,14 @@ def replace(path: Path, content: bytes) -> None:
 
 
 def write_environment(path: Path, environment: Environment) -> None:
-    text = json.dumps(typed.dump(environment), indent=1) + "\n"
+    text = json.dumps(typed.dump(concealment.in_environment(environment)), indent=1) + "\n"
     replace(path / "environment.json", text.encode())
 
 
 def append(path: Path, records: list[Record]) -> None:
     """All of them or, if the disk fills, none."""
-    unwritten = "".join(json.dumps(typed.dump(record), separators=(",", ":")) + "\n"
-                        for record in records).encode()
+    lines = (typed.dump(record) | {"server_output": None} for record in records)
+    unwritten = "".join(json.dumps(each, separators=(",", ":")) + "\n" for each in lines).encode()
     with writing(path / "trials.jsonl"), open(path / "trials.jsonl", "ab", buffering=0) as file:
         size = file.tell()
         try:
@@ -99,11 +100,11 @@ def append(path: Path, records: list[Record]) -> None:
             raise
 
 
-def content_of(file: Path) -> bytes:
+def opened(file: Path) -> BinaryIO:
     if file.stat().st_size > MAX_MIB[file.name] << 20:
         raise UsageError(f"{file} is over {MAX_MIB[file.name]} MiB, which is the most that c10k "
                          "reads. Restore it from a copy, or split the run.")
-    return file.read_bytes()
+    return file.open("rb")
 
 
 def read_environment(path: Path) -> Environment:
@@ -111,7 +112,8 @@ def read_environment(path: Path) -> Environment:
     if not file.is_file():
         raise UsageError(f"{path} has no environment.json. Give the folder that a run wrote.")
     try:
-        fields = json.loads(content_of(file))
+        with opened(file) as stream:
+            fields = json.load(stream)
         if typed.load(Versioned, fields).schema > SCHEMA:
             raise UsageError(f"{path} was written by a newer c10k. Upgrade to open it.")
         return concealment.in_environment(typed.load(Environment, fields))
@@ -128,20 +130,18 @@ def read_record(line: bytes) -> Record:
 
 def read_trials(path: Path) -> tuple[list[Record], bytes]:
     """The whole lines, and the half-written last one if there is one."""
-    file = path / "trials.jsonl"
-    content = content_of(file).rstrip() if file.is_file() else b""
-    stream, records = io.BytesIO(content), []
-    for number, text in enumerate(stream, 1):
-        if not text.strip():
-            continue
-        try:
-            records.append(read_record(text))
-        except (ValueError, RecursionError) as error:
-            is_last = stream.tell() == len(content)
-            if is_last and isinstance(error, (json.JSONDecodeError, UnicodeError)):
-                return records, text
-            raise UsageError(f"{file}, line {number}: {error}. Restore the file from a copy, or "
-                             "delete the line.") from None
+    file, records = path / "trials.jsonl", []
+    with opened(file) if file.is_file() else io.BytesIO() as stream:
+        for number, text in enumerate(stream, 1):
+            try:
+                if text.strip():
+                    records.append(read_record(text))
+            except (ValueError, RecursionError) as error:
+                is_last = not stream.read().strip()
+                if is_last and isinstance(error, (json.JSONDecodeError, UnicodeError)):
+                    return records, text.rstrip()
+                raise UsageError(f"{file}, line {number}: {error}. Restore the file from a copy, "
+                                 "or delete the line.") from None
     return records, b""
 
 

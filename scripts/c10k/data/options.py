@@ -33,7 +33,7 @@ class Option:
     replaces: tuple[str, ...] = ()  # the file's keys that the flag sets aside
     sent: bool = False  # c10k-load gets it, under the same flag
     needs_unbroken_load: bool = False
-    conceal: Callable[[Any], Any] | None = None  # hides the secrets in its value
+    conceal: Callable[[str], str] | None = None  # what may be stored of its value, or of each one
     caption: Callable[[Any], str] | None = None
 
 

@@ -2,11 +2,13 @@
 
 loadgen/output/record.c writes most of a LoadRecord, and a test checks that the two agree.
 """
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ..values import secrets
 from . import typed
-from .typed import Histogram, Turn, optional
+from .typed import Rows, optional
 
 SCHEMA = 1
 NOTABLE_STEAL_PERCENT = 5  # of the CPUs, which is enough to disturb a trial
@@ -18,6 +20,19 @@ Uncounted = Literal["children", "other_listener"]  # see loadgen/output/record.c
 # From best to worst, with the letter that marks such a point in a figure.
 STATUSES: dict[Status, str] = {"ok": "", "generator_limited": "G", "overloaded": "O", "limit": "L",
                                "unsupported": "U", "failed": "F"}
+
+
+class Histogram(Rows):
+    """A latency in ns, and its count."""
+    width = 2
+
+
+class TurnRows(Rows):
+    """A turn's round, its completed requests, cpu_ns, p50_ns, and whether it was set aside."""
+    width = 5
+
+    def __iter__(self) -> Iterator[tuple[int, ...]]:
+        return ((*row[:-1], bool(row[-1])) for row in super().__iter__())
 
 
 @dataclass
@@ -99,6 +114,9 @@ class RequestKind(Part):
     own_name: str | None = field(default=None, metadata={"name": "name"})
     routes: int = 1  # more, for the rare ones together
 
+    def __post_init__(self) -> None:
+        self.path = secrets.in_target(self.path)  # 0.2.0 stored more of it
+
     @property
     def name(self) -> str:
         return self.own_name or f"{self.method} {self.path}"
@@ -169,7 +187,7 @@ class NetLatency:
     p50_us: float | None = None
     p99_us: float | None = None
     set_aside_percent: float | None = None
-    histogram_ns: Histogram = field(default_factory=lambda: Histogram([]))
+    histogram_ns: Histogram = field(default_factory=Histogram)
 
 
 @dataclass
@@ -185,7 +203,7 @@ class Stalls:
 class Turns:
     length_s: float
     problem: TurnsProblem | None
-    rows: list[Turn]
+    rows: TurnRows
     slot: int  # its place on c10k-paired's command line
 
 
@@ -266,7 +284,7 @@ class Record:
     noise: Noise = field(default_factory=Noise)
 
     server_command: str | None = None
-    server_output: str | None = None
+    server_output: str | None = None  # for the terminal. It is stored only by 0.2.0 and before.
     load_command: str | None = None
     program: str = optional("")  # a fingerprint of the server's files
     never_listened: bool = optional(False)
@@ -301,7 +319,7 @@ class LoadRecord(Record):
     send_lag_us: SendLag = field(default_factory=SendLag)
     server: ServerUsage = field(default_factory=ServerUsage)
     generator: GeneratorUsage = field(default_factory=GeneratorUsage)
-    histogram_ns: Histogram = field(default_factory=lambda: Histogram([]))
+    histogram_ns: Histogram = field(default_factory=Histogram)
     timeline_us: list[float | None] = optional([])
     net_latency: NetLatency = field(default_factory=NetLatency)
     stalls: Stalls | None = None

@@ -13,7 +13,7 @@ from .typed import optional, part
 
 Text = Annotated[str, Option(words.line)]
 Words = Annotated[list[str], Option(shlex.split)]
-Command = Annotated[list[str], Option(commands.command, conceal=secrets.in_command)]
+Command = Annotated[list[str], Option(commands.command)]
 Switch = Annotated[bool, Option(words.boolean)]
 Count = Annotated[int, Option(quantities.counter(0, 10**9))]
 
@@ -26,7 +26,7 @@ class Program:
     files: Words = optional([])
     needs: Words = optional([])
     prepare: Command = optional([])
-    version: Annotated[list[str], Option(shlex.split, conceal=secrets.in_command)] = optional([])
+    version: Words = optional([])
     install: Text = optional("")
     burn_in_s: Annotated[float, Option(quantities.seconds_or_zero)] = optional(0)
     burn_in_active: int = optional(0)  # if it takes more connections than usual to keep it busy
@@ -48,6 +48,11 @@ class Program:
         if self.command and re.match(r"https?://", self.command[0], re.IGNORECASE):
             return urlsplit(self.command[0])
         return None
+
+    def as_stored(self) -> "Program":
+        return dataclasses.replace(
+            self, folder=Path(), command=secrets.in_command(self.command),
+            prepare=secrets.in_command(self.prepare), version=secrets.in_command(self.version))
 
     def mentions(self, *names: str) -> bool:
         """Whether its command or files hold one of these placeholders."""
@@ -73,8 +78,7 @@ class Listening:
         sent=True, conceal=secrets.in_target)] = optional("")
     subscribe: Annotated[list[str], Option(
         words.lines, "TEXT", "sent when a WebSocket opens; may be repeated", heading=CLIENTS,
-        many=True, sent=True,
-        conceal=lambda texts: list(map(secrets.hidden, texts)))] = optional([])
+        many=True, sent=True, conceal=secrets.hidden)] = optional([])
     publish_message: Annotated[str, Option(
         str, "TEXT", "what is sent, with {payload} in it; in round trips too", heading=CLIENTS,
         sent=True, conceal=secrets.hidden)] = optional("")
@@ -97,9 +101,8 @@ class Listening:
 @dataclass(frozen=True)
 class Protocol:
     """What it understands and answers."""
-    send: Annotated[str, Option(
-        requests.escaped_bytes, conceal=secrets.in_raw_request)] = optional("")
-    expect: Annotated[str, Option(requests.escaped_bytes)] = optional("")
+    send: Annotated[str, Option(requests.escaped_bytes, conceal=secrets.hidden)] = optional("")
+    expect: Annotated[str, Option(requests.escaped_bytes, conceal=secrets.hidden)] = optional("")
     path: Annotated[str, Option(requests.path, conceal=secrets.in_target)] = optional("")
     fixed_reply: Switch = optional(False)
     no_push: Text = optional("")  # why it cannot

@@ -15,16 +15,19 @@ from .typed import optional
 PACED_WARMUP_S = 0.15
 
 
-RequestFormat = Literal["json_lines", "vegeta", "url_list", "har", "access_log"]
-LeftOut = Literal["writes", "not_plain", "other_site", "unanswered", "no_body"]
+RequestFormat = Literal["json_lines", "vegeta", "vegeta_json", "url_list", "har", "access_log"]
+LeftOut = Literal["writes", "not_plain", "other_site", "unanswered", "no_body", "cached", "stream",
+                  "unreadable"]
 FORMATS: dict[RequestFormat, str] = {
     "json_lines": "JSON Lines", "vegeta": "vegeta's targets", "url_list": "a list of URLs",
-    "har": "a HAR", "access_log": "an access log"}
+    "vegeta_json": "vegeta's JSON targets", "har": "a HAR", "access_log": "an access log"}
 LEFT_OUT: dict[LeftOut, str] = {
     "writes": "by POST or another method that writes, since a log has no bodies",
     "not_plain": "malformed or not plain HTTP",
     "other_site": "to other sites (-H 'Host: NAME' chooses one)",
-    "unanswered": "that got no reply", "no_body": "whose body was not recorded"}
+    "unanswered": "that got no reply", "no_body": "whose body was not recorded whole",
+    "cached": "that the browser's cache answered", "stream": "for a stream of events",
+    "unreadable": "that could not be read"}
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,8 @@ class RequestsRead:
     count: int
     distinct: int
     left_out: tuple[tuple[LeftOut, int], ...]
-    site: str  # of a HAR
-    digest: str  # of all but its credentials, which may be renewed between two runs
+    site: str  # of a HAR, or of a log that names several
+    digest: str  # of all but the headers with credentials
     whole_digest: str
     variables: tuple[str, ...]  # each {env:NAME} in it
 
@@ -67,7 +70,7 @@ class Workload:
     headers: Annotated[list[str], Option(
         requests.headers, "'K: V'", "or @FILE with one on each line; may be repeated",
         flag="--header", letter="-H", heading=REQUESTS, many=True, sent=True,
-        conceal=lambda lines: list(map(secrets.in_header, lines)))] = optional([])
+        conceal=secrets.in_header)] = optional([])
     request_file: Annotated[str, Option(
         str, "FILE", "the requests: JSON Lines, an access log, a HAR, vegeta's targets or a list "
         "of URLs", key="requests", heading=REQUESTS, is_file=True,
@@ -76,12 +79,11 @@ class Workload:
     requests_read: RequestsRead | None = optional()
     varying: Annotated[list[str], Option(
         words.lines, "ROUTE", "its replies may vary, like 'GET /orders/{id}'; may be repeated",
-        heading=REQUESTS, many=True, sent=True,
-        conceal=lambda routes: list(map(secrets.in_target, routes)))] = optional([])
+        heading=REQUESTS, many=True, sent=True, conceal=secrets.in_target)] = optional([])
     mix: Annotated[list[str], Option(
         requests.mix, "LIST", "or in short, like '95:/compute/50,5:/sleep/20'",
         heading=REQUESTS, replaces=("path", "requests"), sent=True,
-        conceal=lambda entries: list(map(secrets.in_target, entries)))] = optional([])
+        conceal=requests.concealed_mix)] = optional([])
     status: Annotated[str, Option(
         requests.statuses, "LIST", "the statuses that are right, like 200,302; default 2xx",
         heading=REQUESTS, sent=True)] = optional("")

@@ -1,25 +1,43 @@
 """JSON to dataclasses and back. A value is checked once, here, when its file is read."""
 import dataclasses
-from collections.abc import Callable
+import itertools
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, NewType, TypeVar, get_type_hints
-
-import typedload.dataloader
-from typedload.exceptions import TypedloadException, TypedloadValueError
+from types import NoneType, UnionType
+from typing import Any, Literal, NewType, TypeVar, Union, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
-Histogram = NewType("Histogram", list[list[int]])  # [latency in ns, count] pairs
+Loader = Callable[[Any], Any]
 Signed = NewType("Signed", int)  # such as what a system call returns
 MAX_NUMBER = 1e18
 
 
-class Turn(NamedTuple):
-    """One of a server's turns in a paired measurement."""
-    round: int
-    completed: int
-    cpu_ns: int
-    p50_ns: int
-    set_aside: bool
+class Wrong(Exception):
+    """A value that is not of its type. The arguments are the fields that lead to it."""
+
+
+class Rows:
+    """Rows of whole numbers. Most of a file is such, and lists would take eight times the room."""
+    width = 0
+
+    def __init__(self, rows: Sequence[Sequence[int]] = ()) -> None:
+        try:
+            self.numbers = array("Q", itertools.chain.from_iterable(rows))
+        except (TypeError, OverflowError):
+            raise Wrong from None
+        if set(map(len, rows)) - {self.width} or max(self.numbers, default=0) >= MAX_NUMBER:
+            raise Wrong
+
+    def __iter__(self) -> Iterator[tuple[int, ...]]:
+        return zip(*(self.numbers[column::self.width] for column in range(self.width)))
+
+    def __len__(self) -> int:
+        return len(self.numbers) // self.width
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Rows) and self.numbers == other.numbers
 
 
 def optional(default: Any = None, name: str = "") -> Any:
@@ -37,85 +55,107 @@ def part(kind: Callable[[], T]) -> T:
     return dataclasses.field(default_factory=kind, metadata={"part": True})
 
 
-def has_parts(kind: Any) -> bool:
-    return dataclasses.is_dataclass(kind) and any(
-        "part" in field.metadata for field in dataclasses.fields(kind))
-
-
-def load_with_parts(loader: typedload.dataloader.Loader, value: Any, kind: Any) -> Any:
-    hints, loaded = get_type_hints(kind), {}
-    for field in dataclasses.fields(kind):
-        own = value if "part" in field.metadata else as_object(value, kind).get(field.name)
-        loaded[field.name] = loader.load(own, hints[field.name])
-    return kind(**loaded)
-
-
-def as_object(value: Any, kind: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise TypedloadValueError("not an object", value=value, type_=kind)
+def checked(kind: type, value: Any) -> Any:
+    if not isinstance(value, kind):
+        raise Wrong
     return value
 
 
-def load_number(_: object, value: Any, kind: Any) -> float | None:
+def load_float(value: Any) -> float:
     """JSON writes 2.0 as 2. Nothing that we measure is negative or infinite."""
-    whole = kind in (int, int | None)
-    if value is None and kind not in (int, float):
-        return None
-    allowed = (int,) if whole else (int, float)
-    if type(value) not in allowed or not 0 <= value < MAX_NUMBER:
-        raise TypedloadValueError("not a number in range", value=value, type_=kind)
-    return int(value) if whole else float(value)
+    if type(value) not in (float, int) or not 0 <= value < MAX_NUMBER:
+        raise Wrong
+    return float(value)
 
 
-def is_row(value: Any, length: int) -> bool:
-    """Whether it is a list of so many whole numbers."""
-    if not isinstance(value, list) or len(value) != length:
-        return False
-    return all(isinstance(each, int) and 0 <= each < MAX_NUMBER for each in value)
+def load_int(value: Any) -> int:
+    if type(value) is not int or not 0 <= value < MAX_NUMBER:
+        raise Wrong
+    return value
 
 
-def load_histogram(_: object, value: Any, kind: Any) -> Histogram:
-    """Most of a file is histograms, and the general loader would take seconds over them."""
-    if not isinstance(value, list) or not all(is_row(pair, 2) and pair[1] for pair in value):
-        raise TypedloadValueError("not a histogram", value=value, type_=kind)
-    return Histogram(value)
+def load_signed(value: Any) -> int:
+    """Other people's files may have it in quotes."""
+    try:
+        return int(value)
+    except (TypeError, ValueError, OverflowError):
+        raise Wrong from None
 
 
-def load_turn(_: object, value: Any, kind: Any) -> Turn:
-    if not is_row(value, len(Turn._fields)):
-        raise TypedloadValueError("not a turn", value=value, type_=kind)
-    return Turn(*value)
-
-
-LOADER = typedload.dataloader.Loader(basiccast=False, pep563=True)
-LOADER.handlers[:0] = [(lambda kind: kind in (int, float, int | None, float | None), load_number),
-                       (lambda kind: kind is Histogram, load_histogram),
-                       (lambda kind: kind is Signed, lambda _, value, kind: int(value)),
-                       (lambda kind: kind is Turn, load_turn),
-                       (has_parts, load_with_parts)]
+LOADERS: dict[Any, Loader] = {
+    int: load_int, float: load_float, Signed: load_signed, Any: lambda value: value,
+    str: lambda value: checked(str, value), bool: lambda value: checked(bool, value),
+    Path: lambda value: Path(checked(str, value))}
 
 
 def has_kinds(base: type[T], choose: Callable[[dict[str, Any]], type[T]]) -> None:
     """Wherever a `base` is read, `choose` tells from its fields which subclass it is."""
-    def load_kind(loader: typedload.dataloader.Loader, value: Any, kind: Any) -> Any:
-        return loader.load(value, choose(as_object(value, kind)))
-    LOADER.handlers.insert(0, (lambda kind: kind is base, load_kind))
+    LOADERS[base] = lambda value: load_fields(choose(checked(dict, value)), value)
 
 
-def field_names(error: TypedloadException) -> list[str]:
-    names = [str(step.annotation.value) for step in error.trace if step.annotation]
-    return names + max(map(field_names, error.exceptions), key=len, default=[])
+@cache
+def fields_of(kind: type) -> list[tuple[str, str, Loader, bool]]:
+    """Each one's name, its key, its loader and whether it is needed. A part has no key."""
+    hints = get_type_hints(kind)
+    return [(each.name, "" if "part" in each.metadata else each.metadata.get("name", each.name),
+             loader_for(hints[each.name]), each.default is each.default_factory)
+            for each in dataclasses.fields(kind)]
+
+
+def load_fields(kind: type, value: Any) -> Any:
+    given, loaded = checked(dict, value), {}
+    for name, key, loader, is_needed in fields_of(kind):
+        try:
+            if key in given or not key:
+                loaded[name] = loader(given[key] if key else given)
+            elif is_needed:
+                raise Wrong
+        except Wrong as wrong:
+            raise Wrong(key, *wrong.args) from None
+    return kind(**loaded)
+
+
+def load_choice(choices: tuple[str, ...], value: Any) -> Any:
+    if value not in choices:
+        raise Wrong
+    return value
+
+
+def load_tuple(loaders: list[Loader], value: Any) -> tuple[Any, ...]:
+    if len(checked(list, value)) != len(loaders):
+        raise Wrong
+    return tuple(loader(each) for loader, each in zip(loaders, value))
+
+
+def loader_for(kind: Any) -> Loader:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if kind in LOADERS:
+        return LOADERS[kind]
+    if origin is Literal:
+        return lambda value: load_choice(arguments, value)
+    if not origin and issubclass(kind, Rows):
+        return lambda value: kind(checked(list, value))
+    if not origin:
+        return lambda value: load_fields(kind, value)
+    inner = [loader_for(each) for each in arguments if each not in (NoneType, ...)]
+    if origin in (Union, UnionType):
+        [only] = inner
+        return lambda value: None if value is None else only(value)
+    if origin is dict:
+        return lambda value: {key: inner[1](each) for key, each in checked(dict, value).items()}
+    if origin is list or ... in arguments:
+        make = list if origin is list else tuple
+        return lambda value: make(map(inner[0], checked(list, value)))
+    return lambda value: load_tuple(inner, value)
 
 
 def load(kind: type[T], value: Any) -> T:
     """Raises ValueError, which names the field."""
     try:
-        loaded: T = LOADER.load(value, kind)
+        loaded: T = loader_for(kind)(value)
         return loaded
-    except TypedloadException as error:
-        where = ".".join(field_names(error))
-        if not where:
-            raise ValueError("a field that is needed is missing") from None
+    except Wrong as wrong:
+        where = ".".join(filter(None, wrong.args)) or "it"
         raise ValueError(f"{where} has a wrong or incomplete value") from None
 
 
@@ -136,6 +176,6 @@ def dump(value: Any) -> Any:
         return dump_fields(value)
     if isinstance(value, dict):
         return {key: dump(each) for key, each in value.items()}
-    if isinstance(value, (list, tuple)):
+    if isinstance(value, (list, tuple, Rows)):
         return [dump(each) for each in value]
     return str(value) if isinstance(value, Path) else value

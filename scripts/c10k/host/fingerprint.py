@@ -1,26 +1,31 @@
 """Telling that a server's program has changed, so that two programs' trials are not merged."""
 import hashlib
 import os
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from ..data.server import Server
-from ..values import secrets
+from ..values import secrets, variables
 from .process import locate
 
 # Other files that a command names may be logs or data, which change by themselves. See others().
-SOURCES = {".py", ".js", ".mjs", ".ts", ".jar", ".java", ".class", ".rb", ".pl", ".php", ".lua",
-           ".sh", ".exs", ".dll", ".conf", ".cfg", ".ini", ".toml", ".yaml", ".yml"}
+SCRIPTS = {".py", ".js", ".mjs", ".ts", ".jar", ".java", ".class", ".rb", ".pl", ".php", ".lua",
+           ".exs", ".dll"}
+SOURCES = SCRIPTS | {".sh", ".conf", ".cfg", ".ini", ".toml", ".yaml", ".yml"}
 WRITTEN = {".log", ".out", ".pid", ".db", ".sqlite", ".sqlite3"}
 MAX_READ_BYTES = 16 * 2**20
 
 
 def named_files(server: Server) -> list[Path]:
-    program = server.program
+    return files_among(map(variables.filled, server.program.command[1:]), server.program.folder)
+
+
+def files_among(words: Iterable[str], folder: Path) -> list[Path]:
     found = []
-    for word in secrets.filled(program.command[1:]):
+    for word in words:
         for part in (word, *word.split()):  # it may be a shell's command, or --option=FILE
-            path = program.folder / part.rpartition("=")[2].strip("();&")
+            path = folder / part.rpartition("=")[2].strip("();&'\"")
             if os.path.isfile(path):
                 found.append(path)
     return found

@@ -12,9 +12,10 @@ from pathlib import Path
 
 from .. import layout, scratch
 from ..data.server import Server
-from ..values import bounds, secrets
+from ..values import bounds, variables
 from . import server_files
-from .process import EXIT_UNSUPPORTED, Process, TrialError, locate, run_helper, supervised
+from .process import (EXIT_UNSUPPORTED, Process, TrialError, last_words, locate, run_helper,
+                      supervised)
 
 HOST = "127.0.0.1"
 
@@ -90,7 +91,7 @@ def version(server: Server) -> str | None:
         return layout.version
     if not server.program.version:
         return None
-    worked, output = run_helper(secrets.filled(server.program.version))
+    worked, output = run_helper(list(map(variables.filled, server.program.version)))
     return output.strip().split("\n")[0] if worked else None
 
 
@@ -112,19 +113,17 @@ def sizes(connections: int, cpus: int) -> dict[str, object]:
 
 def wait_until_listening(process: Process, host: str, port: int, timeout_s: float,
                          unix_path: str = "") -> int:
-    """With neither a port nor a path, the server announces its own."""
+    """With neither a port nor a path, the server is one of ours, and announces its own."""
     deadline = time.monotonic() + timeout_s
     while time.monotonic() < deadline:
         if (code := process.supervisor.poll()) is not None:
             output = process.output()
-            lines = output.strip().splitlines() or ["it printed nothing"]
-            errors = [line for line in lines if re.match(r"[\w.]*(Error|Exception)\b", line)]
-            said = (errors or lines)[-1][:300]
             if code == EXIT_UNSUPPORTED:
-                raise TrialError("unsupported", said, output)
+                raise TrialError("unsupported", f"it exited with status {code}"
+                                 if port or unix_path else last_words(output), output)
             hint = "; it must stay in the foreground" if code == 0 else ""
             raise TrialError("failed", f"the server exited with status {code} before it "
-                             f"listened{hint}: {said}", output, code)
+                             f"listened{hint}", output, code)
         if port or unix_path:
             with socket.socket(socket.AF_UNIX if unix_path else socket.AF_INET) as probe:
                 probe.settimeout(1)
@@ -187,7 +186,7 @@ def serving(server: Server, cpus: list[int], connections: int, port: int = 0,
         if program.files:
             folder = temporary
             as_user = server_files.prepare(program, temporary, values | {"folder": temporary})
-        first, *rest = secrets.filled(command)
+        first, *rest = map(variables.filled, command)
         path = locate(first, folder) or locate(first, program.folder) or first
         process = stack.enter_context(supervised([*wrapper, *as_user, path, *rest], cpus, folder,
                                                  confined=confined))

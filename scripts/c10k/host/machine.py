@@ -1,5 +1,6 @@
 """The machine: its description, which CPUs a trial gets, and what will disturb it."""
 import contextlib
+import gzip
 import os
 import platform
 import re
@@ -157,6 +158,14 @@ def quota_cpus() -> float | None:
     return round(least, 2) if least < 2 else None
 
 
+def kernel_lacks(option: str) -> bool | None:
+    """None if its configuration is not there."""
+    text = read(f"/boot/config-{platform.release()}")
+    with contextlib.suppress(OSError):
+        text = gzip.decompress((ROOT / "proc/config.gz").read_bytes()).decode()
+    return f"\nCONFIG_{option}=y" not in text if text else None
+
+
 def describe() -> Machine:
     cpus = choose_cpus()
     return Machine(
@@ -173,7 +182,9 @@ def describe() -> Machine:
         libc=" ".join(platform.libc_ver()),
         governor=read(f"/sys/devices/system/cpu/cpu{cpus.server}/cpufreq/scaling_governor")
         or None,
-        descriptor_limit=resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+        descriptor_limit=resource.getrlimit(resource.RLIMIT_NOFILE)[1],
+        cpu_time_has_softirqs=kernel_lacks("IRQ_TIME_ACCOUNTING"),
+        cpu_time_has_stolen_time=kernel_lacks("PARAVIRT_TIME_ACCOUNTING"))
 
 
 def cpu_ticks(cpus: Cpus) -> list[int]:

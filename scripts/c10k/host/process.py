@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -23,12 +24,24 @@ BREACHES = {121: "it started too many processes or threads", 122: "it took over 
 OWN_JDK = "/opt/c10k/jdk"
 
 
+def last_words(output: str) -> str:
+    """The line that best tells why a program ended."""
+    lines = output.strip().splitlines() or ["it printed nothing"]
+    errors = [line for line in lines if re.match(r"[\w.]*(Error|Exception)\b", line)]
+    return (errors or lines)[-1][:300]
+
+
 class TrialError(Exception):
-    """A trial that could not be run, with the status that its record gets."""
+    """A trial that could not be run, with the status that its record gets. The reason is stored, so
+    whatever a user's program printed belongs in `output`."""
 
     def __init__(self, status: Status, reason: str, output: str = "", exit_code: int = 0) -> None:
         super().__init__(reason)
         self.status, self.reason, self.output, self.exit_code = status, reason, output, exit_code
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.reason}: {last_words(self.output)}" if self.exit_code else self.reason
 
 
 @dataclass
@@ -100,7 +113,8 @@ def hang_up(ours: socket.socket) -> None:
 
 @contextlib.contextmanager
 def supervised(command: list[str], cpus: list[int], folder: Path = Path(),
-               stdout: int | None = None, confined: bool = False) -> Iterator[Process]:
+               stdout: int | None = None, confined: bool = False,
+               variables: dict[str, str] | None = None) -> Iterator[Process]:
     prefix = [layout.program("c10k-supervise")]
     if confined:
         prefix.append("--confine")
@@ -112,16 +126,16 @@ def supervised(command: list[str], cpus: list[int], folder: Path = Path(),
             with theirs:  # in a session of its own, so that Ctrl-C reaches us and we set the order
                 supervisor = stack.enter_context(subprocess.Popen(
                     [*prefix, *command], cwd=folder, stdin=theirs.fileno(), stdout=stdout or log,
-                    stderr=log, start_new_session=True))
+                    stderr=log, env={**os.environ, **(variables or {})}, start_new_session=True))
             yield Process(supervisor, int(ours.recv(PID_LINE_BYTES) or 0), log)
         finally:
             hang_up(ours)
 
 
-def run_helper(command: list[str], folder: Path = Path(),
-               timeout_s: float = 120) -> tuple[bool, str]:
+def run_helper(command: list[str], folder: Path = Path(), timeout_s: float = 120,
+               variables: dict[str, str] | None = None) -> tuple[bool, str]:
     program = locate(command[0], folder) or command[0]
-    with supervised([program, *command[1:]], [], folder) as process:
+    with supervised([program, *command[1:]], [], folder, variables=variables) as process:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.supervisor.wait(timeout_s)
         return process.supervisor.poll() == 0, process.output()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .. import scratch
 from ..data.server import Program
-from ..values import secrets
+from ..values import variables
 from .process import TrialError, run_helper
 
 PREPARE_TIMEOUT_S = 600
@@ -30,10 +30,10 @@ def write(files: Files, folder: Path) -> None:
 
 
 def run_prepare(command: tuple[str, ...], install: str, folder: Path) -> None:
-    worked, output = run_helper(secrets.filled(command), folder, PREPARE_TIMEOUT_S)
+    worked, output = run_helper(list(map(variables.filled, command)), folder, PREPARE_TIMEOUT_S)
     if not worked:
         raise TrialError("unsupported" if install else "failed",
-                         f"{command[0]} failed. {install}".strip(), output)
+                         f"{Path(command[0]).name} failed. {install}".strip(), output)
 
 
 @cache

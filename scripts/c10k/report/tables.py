@@ -79,8 +79,7 @@ def flagged_trials(outcome: Outcome) -> Table:
         if trial.status != "ok" or trial.noise.disturbed:
             why = trial.reason or " ".join(trial.warnings)
             state = "disturbed" if trial.status == "ok" else trial.status
-            said = f" The server said: {trial.server_output}" if trial.server_output else ""
             rows.append([printable(text) for text in (
                 trial.model, labels.tick(outcome, trial.x), trial.repeat,
-                state + (", repeated" if trial.repeated else ""), f"{why}{said}")])
+                state + (", repeated" if trial.repeated else ""), why)])
     return Table("Flagged trials", ["model", outcome.sweep, "repeat", "status", "reason"], rows)

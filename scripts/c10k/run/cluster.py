@@ -18,7 +18,7 @@ from ..data.server import Server
 from ..errors import UsageError
 from ..host import launch, limits, process
 from ..host.process import TrialError
-from ..values import secrets
+from ..values import secrets, variables
 from . import ranks, trial
 from .executor import Executor
 from .load import Target, arguments
@@ -53,7 +53,7 @@ def portable(server: Server) -> Server:
 
 def passed_on(request: object) -> list[str]:
     """The options with which mpirun hands a rank the variables that it needs."""
-    names = set(secrets.names_in(str(typed.dump(request))))
+    names = set(variables.names_in(str(typed.dump(request))))
     return [word for name in sorted(names) for word in ("-x", name)]
 
 
@@ -71,11 +71,12 @@ class Cluster(Executor):
     def ask(self, host: str, role: str, request: object, kind: type[T], timeout_s: float,
             others: list[str]) -> T:
         """Run one role on `host`, with `others` as further ranks, and return its answer."""
+        hidden = secrets.variable_for(json.dumps(typed.dump(request)))  # it has servers' commands
         command = [*MPIRUN, *self.config.options, "-H", host, "-n", "1", "--wdir", "/",
-                   *passed_on(request),
-                   layout.launcher, "rank", role,
-                   json.dumps({"version": layout.version, "request": typed.dump(request)}), *others]
-        with process.supervised(command, [], stdout=subprocess.PIPE) as mpirun:
+                   *passed_on([request, hidden]), layout.launcher, "rank", role,
+                   json.dumps({"version": layout.version, "request": hidden}), *others]
+        needed = {name: value for name, value in secrets.values.items() if name in command}
+        with process.supervised(command, [], stdout=subprocess.PIPE, variables=needed) as mpirun:
             (timer := threading.Timer(timeout_s, mpirun.supervisor.terminate)).start()
             try:  # a login script may print too
                 line = next((line for line in mpirun.supervisor.stdout or []

@@ -20,4 +20,5 @@ def measure(demo: str, server: Server, size: int, cpu: int) -> DemoRecord:
         [fields] = process.records_of([layout.program(command[0]), *command[1:]], [])
     return typed.load(DemoRecord, fields | {
         "status": "ok", "connections": {"verified": 0},
-        "server_command": shlex.join(server.program.command), "load_command": shlex.join(command)})
+        "server_command": shlex.join(server.program.as_stored().command),
+        "load_command": shlex.join(command)})

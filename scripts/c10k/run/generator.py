@@ -1,5 +1,6 @@
 """Running c10k-load and c10k-paired."""
 import json
+import re
 import shlex
 import subprocess
 from http import HTTPStatus
@@ -11,6 +12,7 @@ from ..data.record import LoadRecord, unmeasured
 from ..data.server import Server
 from ..host import launch, process
 from ..host.process import TrialError
+from ..values import secrets
 from .load import Load, Target, arguments
 
 
@@ -23,7 +25,7 @@ def target_of(server: Server, serving: launch.Serving, host: str = launch.HOST) 
 def objection(words: list[str]) -> str:
     """Why c10k-load would refuse these arguments; empty if it would not. Nothing is sent."""
     accepted, output = process.run_helper([layout.program("c10k-load"), "--dry-run",
-                                           *with_copies(words)])
+                                           *with_copies(words)], variables=secrets.values)
     return "" if accepted else output.strip().removeprefix("c10k-load: ")
 
 
@@ -35,14 +37,17 @@ def with_copies(command: list[str]) -> list[str]:
 def records_from(command: list[str], cpus: list[int]) -> list[LoadRecord]:
     """A generator's exit status repeats what its records say, so it matters only without them."""
     with process.supervised([layout.program(command[0]), *with_copies(command[1:])], cpus,
-                            stdout=subprocess.PIPE) as running:
+                            stdout=subprocess.PIPE, variables=secrets.values) as running:
         lines = running.supervisor.communicate()[0].splitlines()
         if not lines:
             code = running.supervisor.returncode
             raise TrialError("limit" if code == process.EXIT_USAGE else "failed",
                              running.output().strip() or f"{command[0]} ended with status {code}")
+        excerpts = re.findall(r'(?m)^The [a-z ]+: ".*\n', running.output())
     records = [typed.load(LoadRecord, json.loads(line)) for line in lines]
     for record in records:
+        if record.status == "failed":
+            record.server_output = "".join(excerpts) or None
         if record.wrong_status == HTTPStatus.NOT_IMPLEMENTED and not record.connections.verified:
             record.status, record.reason = "unsupported", "it does not implement this route (501)"
     return records

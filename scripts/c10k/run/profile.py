@@ -19,7 +19,6 @@ from ..data.server import Server
 from ..host import launch, machine, process
 from ..host.process import TrialError
 from ..text import slug
-from ..values import secrets
 from . import generator, trial
 from .plan import PlannedSet
 from .session import Session
@@ -117,7 +116,6 @@ def profile(spec: trial.TrialSpec, cpu_share: float, out: Path, name: str) -> Pr
             found.calls_per_request = count_calls(spec, Path(temporary))
         except TrialError as error:
             found.problem = f"{found.problem} Its trial failed: {error.reason}".strip()
-            found.problem = secrets.without_echoes(found.problem)
     return found
 
 

@@ -9,6 +9,7 @@ from ..data.environment import Machine
 from ..data.record import LoadRecord, unmeasured
 from ..data.server import Footprint, Server
 from ..host import launch, limits, machine
+from ..values import variables
 from . import trial
 
 
@@ -70,9 +71,10 @@ def act(role: str, text: str) -> int:
     message = json.loads(text)
     answer: Survey | LoadRecord | None = None
     if message["version"] == layout.version:  # another version may mean something else
+        request = json.loads(variables.filled(message["request"]))
         if role == "survey":
-            answer = survey(typed.load(SurveyRequest, message["request"]))
+            answer = survey(typed.load(SurveyRequest, request))
         else:
-            answer = lead(typed.load(trial.TrialSpec, message["request"]))
+            answer = lead(typed.load(trial.TrialSpec, request))
     print(json.dumps({"version": layout.version, "answer": typed.dump(answer)}), flush=True)
     return 0

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ..data import allowances, concealment
+from ..data import allowances
 from ..data.experiments import LoadExperiment, WarmUp
 from ..data.record import LoadRecord
 from ..data.server import Server
@@ -211,7 +211,6 @@ def rehearse(experiment: LoadExperiment,
     found = play(experiment, servers)
     failed, clashing = blamed(experiment, servers, found)
     for name, record in (failed | clashing).items():
-        concealment.in_record(record)
         listener.warm_up_failed(name, record, is_alone=name in failed)
     is_apart = clashing or failed and experiment.long_sets
     return dataclasses.replace(

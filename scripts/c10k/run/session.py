@@ -14,7 +14,7 @@ from ..data.environment import Classic, Environment, Lesson
 from ..data.experiments import Experiment, LoadExperiment, SearchExperiment
 from ..data.record import Record
 from ..errors import OutputError, UsageError
-from ..host import fingerprint, process
+from ..host import fingerprint, own_code, process
 from ..host.process import TrialError
 from ..text import listing
 from . import admission, rehearsal, shares, versus, warm_up
@@ -68,6 +68,20 @@ class Session:
                 return record.model
         return ""
 
+    def doubt(self, earlier: Environment) -> str:
+        """Why a server with finished trials may be another program by now; empty if none may."""
+        measured = {record.model for record in self.records if not record.repeated}
+        started = datetime.datetime.fromisoformat(earlier.started or "1970-01-02").timestamp()
+        for server in (server for each in self.experiments for server in each.servers):
+            if server.name not in measured or earlier.versions.get(server.name):
+                continue
+            if not own_code.is_seen(server, self.executor.is_local):
+                return (f"c10k cannot see all of {server.name}'s program, so it may have changed. "
+                        "Only a server with a version command can then be resumed")
+            if changed := own_code.changed(server, started):
+                return f"the program of {server.name} may have changed, since {changed} has"
+        return ""
+
     def changed_files(self) -> list[str]:
         now = other_files(self.experiments)
         return [name for name, digest in self.settings_files.items() if now.get(name) != digest]
@@ -93,7 +107,6 @@ class Session:
             raise TrialError("failed", f"the run stops: the program of {name} has changed.")
         self.check_files(measured)
         for record in measured:
-            concealment.in_record(record)
             record.program = now.get((record.experiment, record.model), "")
         folder.append(self.path, measured)
         self.records += measured
@@ -102,26 +115,26 @@ class Session:
 def describe(request: Request, executor: Executor) -> Environment:
     in_git, commit = process.run_helper(["git", "describe", "--always", "--dirty"], layout.DATA)
     used = {server.name: server for each in request.experiments for server in each.servers}
-    return Environment(
+    return concealment.in_environment(Environment(
         version=layout.version,
         commit=commit.strip() if in_git and (layout.DATA / ".git").exists() else None,
         started=datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds"),
-        command=concealment.command_line(["c10k", *request.command]),
+        command=shlex.join(["c10k", *request.command]),
         rerun={experiment.name: experiment.rerun for experiment in request.experiments},
         machine=executor.machine(), hosts=executor.hosts(),
         versions={name: executor.version(server) for name, server in used.items()},
-        experiments=[experiment.as_stored() for experiment in request.experiments],
+        experiments=request.experiments,
         capacity_per_s=request.capacity_per_s, classics=request.classics, lesson=request.lesson,
         resumable=request.resumable, capacities_per_s=request.capacities_per_s,
         gate_tail_tolerance=request.gate_tail_tolerance,
-        settings_files=other_files(request.experiments))
+        settings_files=other_files(request.experiments)))
 
 
 def check_resume(path: Path, earlier: Environment, now: Environment) -> None:
     if earlier.experiments != now.experiments:
         raise UsageError(f"cannot resume {path}: the experiment differs, or a value that is "
-                         "hidden in it. Repeat its command "
-                         f"({earlier.command}) with --resume, or choose another --out.")
+                         f"hidden in it. Repeat its command ({earlier.command}) with --resume, or "
+                         "choose another --out.")
     if earlier.hosts != now.hosts:
         raise UsageError(f"cannot resume {path}: the hosts differ. Choose another --out.")
     others_versions = {name: version for name, version in now.versions.items()
@@ -129,7 +142,8 @@ def check_resume(path: Path, earlier: Environment, now: Environment) -> None:
     for before, after in ((typed.dump(earlier.machine), typed.dump(now.machine)),
                           (earlier.versions, others_versions)):
         for key, value in after.items():
-            if before.get(key) != value:
+            # Those follow from the kernel, and an earlier release did not record them.
+            if before.get(key) != value and not key.startswith("cpu_time_has"):
                 raise UsageError(f"cannot resume {path}: the machine differs ({key} was "
                                  f"{before.get(key)} and is {value}). Choose another --out.")
 
@@ -207,6 +221,8 @@ def opened(request: Request, executor: Executor, listener: Listener) -> Iterator
         if name := session.changed_program(session.fingerprints()):
             raise UsageError(f"cannot resume {path}: the program of {name} has changed. Restore "
                              "it, or choose another --out.")
+        if earlier and (doubt := session.doubt(earlier)):
+            raise UsageError(f"cannot resume {path}: {doubt}. Choose another --out.")
         for warning in executor.noise():
             listener.note(warning)
         if not earlier:
@@ -214,7 +230,7 @@ def opened(request: Request, executor: Executor, listener: Listener) -> Iterator
         try:
             yield session
         except (KeyboardInterrupt, OSError, OutputError, TrialError):
-            if request.resumable:
+            if request.resumable and not session.doubt(environment):
                 listener.note("The finished trials are kept. To go on, repeat the command with "
                               f"--resume --out {shlex.quote(str(path))}")
             raise

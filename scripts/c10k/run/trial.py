@@ -9,6 +9,7 @@ from ..data.record import LoadRecord, unmeasured
 from ..data.server import Server
 from ..host import launch, limits, machine
 from ..host.process import TrialError
+from ..values import secrets
 from . import generator
 from .load import Load, Target, load_at
 from .plan import PlannedSet
@@ -55,7 +56,9 @@ def burn_in(load: Load, target: Target, cpus: list[int]) -> LoadRecord | None:
     while time.monotonic() < deadline:
         record = generator.run(burn_in_round(load, target.server, BURN_IN_ROUND_S), target, cpus)
         if record.status == "failed":
-            return unmeasured("failed", f"in its warm-up, {record.reason}", load.connections)
+            return dataclasses.replace(
+                unmeasured("failed", f"in its warm-up, {record.reason}", load.connections),
+                server_output=record.server_output)
     return None
 
 
@@ -71,15 +74,15 @@ def check_path(server: Server, load: Load) -> None:
 
 
 def add_server_details(record: LoadRecord, serving: launch.Serving) -> LoadRecord:
-    record.server_command = shlex.join(serving.command)
+    record.server_command = shlex.join(secrets.in_command(serving.command))
     if record.broke:
-        record.server_output = serving.process.output() or None
+        record.server_output = serving.process.output() + (record.server_output or "") or None
     return record
 
 
 def error_record(error: TrialError, server: Server, connections: int) -> LoadRecord:
     return dataclasses.replace(unmeasured(error.status, error.reason, connections),
-                               server_command=shlex.join(server.program.command),
+                               server_command=shlex.join(server.program.as_stored().command),
                                server_output=error.output or None,
                                never_listened=isinstance(error, launch.NeverListened))
 

@@ -33,7 +33,7 @@ def one_round(load: Load, target: Target, cpu: int) -> LoadRecord:
     """Raises TrialError if the server fails."""
     record = generator.run(load, target, [cpu])
     if not record.ran:
-        raise TrialError(record.status, record.reason or "")
+        raise TrialError(record.status, record.reason or "", record.server_output or "")
     return record
 
 

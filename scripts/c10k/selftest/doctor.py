@@ -15,7 +15,7 @@ def start_problem(server: Server) -> str:
         with launch.serving(server, [], 1):
             return ""
     except TrialError as error:
-        return error.reason
+        return error.in_full
 
 
 def examine(wanted: int) -> None:

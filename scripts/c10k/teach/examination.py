@@ -138,7 +138,7 @@ class Examination:
             yield
         except TrialError as error:
             stop_at_breach(error.exit_code)
-            raise Stop("starts", error.reason) from None
+            raise Stop("starts", error.in_full) from None
 
     @contextlib.contextmanager
     def serving(self, server: Server, wrapper: Sequence[str] = ()) -> Iterator[launch.Serving]:

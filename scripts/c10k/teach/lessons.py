@@ -60,13 +60,17 @@ def fit(lesson: Lesson, chosen: list[Experiment], asked: int | None) -> None:
 
 
 def try_first(lesson: Lesson, server: Server, path: Path) -> None:
-    """Run the lesson's everyday command against its first server, and keep what it printed."""
+    """Run the lesson's everyday command against its first server, and keep how it went."""
     if lesson.try_command:
         with launch.serving(server, [], 10) as serving:
             worked, output = process.run_helper([server_files.fill(
                 word, {"host": launch.HOST, "port": serving.port}) for word in lesson.try_command])
-        tried = (f"{lesson.try_command[0]} {'works' if worked else 'fails'} against "
-                 f"{server.label}: {output.strip()}")
+        tried = (f"{Path(lesson.try_command[0]).name} {'works' if worked else 'fails'} against "
+                 f"{server.label}")
+        if lesson.name in lessons.built_in() and server.program.is_ours:
+            tried += f": {output.strip()}"
+        else:
+            terminal.servers_words(output)
         folder.write_environment(path, dataclasses.replace(folder.read_environment(path),
                                                            tried=tried))
 

@@ -70,5 +70,5 @@ class Side(threading.Thread):
                 with launch.serving(servers.find(model), [self.cpus[0]], 10_000) as serving:
                     self.follow(serving, model)
             except TrialError as error:
-                self.problem = error.reason
+                self.problem = error.in_full
                 self.stopping.wait(0.5)

@@ -2,8 +2,6 @@
 import re
 import shlex
 
-from . import secrets
-
 REDIRECT_OR_CHAIN = r"(\d?[<>]|&>).*|[|&]+|.*;|.*(&&|\|\|).*"
 SHELL_ONLY_START = r"cd|exec|export|source|[~$(].*"
 
@@ -18,7 +16,6 @@ def command(text: str) -> list[str]:
             raise ValueError("no shell runs the command, so it cannot start with an assignment. "
                              "Put env in front of it")
         if starts_wrongly or re.fullmatch(REDIRECT_OR_CHAIN, word):
-            script = secrets.in_text(" ".join(text.split()))
-            raise ValueError(f"no shell runs the command, so '{secrets.in_text(word)}' would not "
-                             f"work. To get one, write: sh -c {shlex.quote(script)}")
+            raise ValueError("no shell runs the command, so a pipe, a redirection, a ; or a cd "
+                             "would not work. To get one, write: sh -c 'COMMAND'")
     return words

@@ -6,14 +6,16 @@ from ..errors import Ambiguous
 from . import quantities, secrets
 
 TOKEN = r"[\w!#$%&'*+.^`|~-]+"
+# HTTP's own. They may be renewed between two runs, and leave the load as it was.
+CREDENTIAL_HEADERS = {"authorization", "proxy-authorization", "cookie"}
 # A comma is part of a path unless a weight, or another path, follows it.
 BETWEEN_ENTRIES = r"[\s,;]+(?=[\d.%]+ *:)|[,;][\s,;]*(?=/)"
 
 
 def path(text: str) -> str:
     if not re.fullmatch(r"(/[!-~]*)?", text):
-        raise ValueError(f"'{secrets.in_target(text.split('?')[0])}' is not a path like /sleep/10, "
-                         "with no space in it")
+        raise ValueError(f"'{text.partition('?')[0]}' is not a path like /sleep/10, with no space "
+                         "in it")
     return text
 
 
@@ -28,15 +30,20 @@ def mix(text: str) -> list[str]:
     for entry in re.split(BETWEEN_ENTRIES, text.strip(" \t\n,;")):
         match = re.fullmatch(r"([\d.]+)%? *:\s*(?:([^\s/]+) +)?(/\S*)", entry)
         if not match:
-            raise ValueError(f"'{entry}' is not a weight and a path, like 95:/compute/50")
+            raise ValueError(f"'{entry.partition('?')[0]}' is not a weight and a path, like "
+                             "95:/compute/50")
         weight = quantities.within(quantities.parse(match[1], {"": 1}, "95"), 1e-6, 1e9, match[1])
         request = path(match[3])
         if match[2]:
             request = f"{method(match[2])} {request}"
         if request in entries:
-            raise ValueError(f"{request} is there twice; add the two weights")
+            raise ValueError(f"{request.partition('?')[0]} is there twice; add the two weights")
         entries[request] = f"{weight:f}".rstrip("0").rstrip(".") + f":{request}"
     return list(entries.values())
+
+
+def concealed_mix(text: str) -> str:
+    return "".join(map(secrets.in_target, re.split(f"({BETWEEN_ENTRIES})", text)))
 
 
 def statuses(text: str) -> str:
@@ -53,6 +60,10 @@ def headers(text: str) -> list[str]:
         if not re.fullmatch(f"@.+|{TOKEN}" + r":[^\0-\x08\n-\x1f\x7f]*", line, re.ASCII):
             raise ValueError(f"header {number} is not a line like 'Name: value'")
     return lines
+
+
+def asks_to_close(header: str) -> bool:
+    return bool(re.match(r"(?i)connection:(.*,)?\s*close\s*(,|$)", header))
 
 
 def address(text: str) -> str:

@@ -1,4 +1,5 @@
 """The c10k command itself: its small commands, bad arguments and Ctrl-C."""
+import os
 import signal
 import subprocess
 import time
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from c10k.config import servers
-from harness import C10K, assert_refused, c10k, round_trip, started
+from harness import C10K, assert_refused, c10k, round_trip, run, started
 
 
 @pytest.mark.parametrize("url", ["ftp://h/", "http://", "http://h:99999/", "http://u:p@h/"])
@@ -44,3 +45,22 @@ def test_bad_options_are_refused(tmp_path, arguments, words):
 def test_a_bound_that_would_have_no_effect_is_refused():
     assert_refused(c10k("run", "--p99", "10ms", "--dry-run"), "c10k capacity")
     assert c10k("run", "load", "--p99", "10ms", "--dry-run").returncode == 0
+
+
+@pytest.mark.parametrize("closing", [">&-", "2>&-", "<&- >&- 2>&-", "| true"])
+@pytest.mark.parametrize("arguments", ["--help", "exercise"])
+def test_a_closed_stream_ends_it_quietly(arguments, closing):
+    done = run("bash", "-o", "pipefail", "-c", f"{C10K} {arguments} {closing}")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("locale", ["C", "en_US.ISO-8859-1"])
+def test_a_locale_that_is_not_utf_8(tmp_path, experiment, locale):
+    run("localedef", "-i", "en_US", "-f", "ISO-8859-1", tmp_path / "en_US.ISO-8859-1", check=True)
+    own = os.environ | {"LOCPATH": str(tmp_path), "LC_ALL": locale, "PYTHONUTF8": "0"}
+    for arguments in (["run", experiment(title="Żółw → 亀?")], ["exercise", "echo-poll"],
+                      ["lesson", "et-stall", "--slides", "--recorded"]):
+        done = c10k(*arguments, env=own, cwd=tmp_path, encoding="latin-1")
+        assert done.returncode == 0, done.stderr
+    assert "Żółw → 亀?" in next(tmp_path.glob("results/*/report.md")).read_text()

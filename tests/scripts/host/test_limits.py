@@ -1,4 +1,5 @@
 """The machine's limits and sources of noise, on a made-up /proc."""
+import platform
 import resource
 
 import pytest
@@ -66,3 +67,12 @@ def test_noise_is_named(pretend, monkeypatch, stolen):
     found = {source.kind: source.advice for source in machine.noise()}
     assert "powersave" in found["governor"] and "--cpus 2" in found["quota"]
     assert ("hypervisor" in found) == bool(stolen)
+
+
+def test_what_the_kernel_counts_as_cpu_time_is_recorded(pretend):
+    pretend({})
+    assert machine.describe().cpu_time_has_softirqs is None
+    pretend({f"boot/config-{platform.release()}": "#\nCONFIG_IRQ_TIME_ACCOUNTING=y\n"
+             "# CONFIG_PARAVIRT_TIME_ACCOUNTING is not set"})
+    found = machine.describe()
+    assert (found.cpu_time_has_softirqs, found.cpu_time_has_stolen_time) == (False, True)

@@ -14,6 +14,7 @@ from c10k.config import experiment_file, servers
 from c10k.host import limits
 from c10k.run import trial
 from c10k.run.load import Load
+from c10k.values import variables
 from harness import MOCK as FAULTY
 from harness import C10K, ROOT, assert_refused, c10k, eventually, trials
 from made_up import folder, record
@@ -50,7 +51,7 @@ def test_what_the_generator_would_refuse_is_refused_before_any_trial(options):
 def test_a_header_in_a_file_is_whole(experiment, line, sent):
     file = experiment(headers=f"Host: h\n  {line}\n  Timeout: 5")
     [loaded] = experiment_file.load([str(file)], experiment_file.Overrides())
-    assert loaded.workload.headers[1] == sent and loaded.workload.headers[2].startswith("Timeout:")
+    assert list(map(variables.filled, loaded.workload.headers)) == ["Host: h", sent, "Timeout: 5"]
 
 
 def test_a_speed_that_may_be_bits_is_refused(experiment):

@@ -1,7 +1,10 @@
 """c10k run with servers, pipes and files that misbehave: it says so, and loses nothing."""
 import json
 import shlex
+import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +14,7 @@ from c10k.host import launch
 from c10k.run import admission, stop_rules
 from c10k.run.executor import Executor
 from c10k.run.measurer import Measurer
-from harness import C10K, MOCK, assert_clean, assert_refused, c10k, trials
+from harness import C10K, MOCK, ROOT, assert_clean, assert_refused, c10k, trials
 from made_up import folder, record
 
 MOCK_COMMAND = shlex.join(map(str, MOCK))
@@ -129,3 +132,21 @@ def test_huge_or_deep_files_get_a_quick_refusal(tmp_path, name):
     with open(out / name, "wb") as file:
         file.truncate(4 << 30)
     assert_refused(c10k("report", out), name, "MiB")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start, version, edits, refusal", [
+    ("-m app", "", False, "cannot see all"), ("-m app", "version = cksum mock.py", False, ""),
+    ("-m app", "version = cksum mock.py", True, "differs"), ("app.py", "", False, ""),
+    ("app.py", "", True, "mock.py")])
+def test_a_users_server_is_resumed_only_if_it_is_known_to_be_the_same(tmp_path, experiment, start,
+                                                                      version, edits, refusal):
+    mock = Path(shutil.copy(ROOT / "tests/mock_traits.py", tmp_path / "mock.py"))
+    (tmp_path / "app.py").write_text("import mock")
+    file = experiment(f"[server a]\ncommand = {sys.executable} {start} none {{port}}\n{version}",
+                      models="", duration="1s")
+    assert c10k("run", file, "--out", "out", cwd=tmp_path).returncode == 0
+    if edits:
+        mock.write_text(mock.read_text() + "\n")
+    done = c10k("run", file, "--out", "out", "--resume", cwd=tmp_path)
+    assert done.returncode == (2 if refusal else 0) and refusal in done.stderr

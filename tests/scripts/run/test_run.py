@@ -51,8 +51,8 @@ def test_own_servers_and_one_that_fails(tmp_path, experiment):
     assert_clean(records["Beside"])
     assert records["Beside"]["server"]["processes"] == 2
     assert records["broken"]["status"] == records["wrong"]["status"] == "failed"
-    assert records["broken"]["server_output"] == "no licence\n"
-    assert "no licence" in (tmp_path / "out/report.html").read_text()
+    assert records["broken"]["server_output"] is None
+    assert "no licence" not in (tmp_path / "out/report.html").read_text()
 
 
 def test_refused_io_uring_is_unsupported_and_the_rest_finish(tmp_path, experiment):

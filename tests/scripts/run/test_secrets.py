@@ -1,25 +1,30 @@
-"""What a user typed reaches the server, and no file or message."""
+"""A marker goes into every place where a user or a server can put text, and reaches no file."""
 import json
 import os
+import re
 import shlex
 import shutil
+import string
 import sys
 
 import pytest
 from hypothesis import given, strategies
 
-from c10k.values import secrets
+from c10k.data import concealment
+from c10k.values import secrets, variables
 from harness import ROOT, assert_refused, c10k, trials, with_trait
 
-SECRETS = [f"Sec{number}ret" for number in range(1, 7)]
 MOCK = f"{sys.executable} {ROOT}/tests/mock_traits.py"
+MARKER = re.compile(rb"Sec\d+ret")
+
+
+def markers(*files):
+    return {(file.name, marker) for file in files if file.is_file()
+            for marker in MARKER.findall(file.read_bytes())}
 
 
 def leaks(done, *files):
-    texts = {"the terminal": (done.stdout + done.stderr).encode()}
-    texts |= {file.name: file.read_bytes() for file in files if file.is_file()}
-    return [(name, secret) for name, text in texts.items() for secret in SECRETS
-            if secret.encode() in text]
+    return [*MARKER.findall((done.stdout + done.stderr).encode()), *markers(*files)]
 
 
 @pytest.fixture
@@ -34,15 +39,89 @@ def test_versus_sends_them_and_keeps_none(tmp_path, log, monkeypatch, trait):
     monkeypatch.setenv("MINE", "Sec6ret")
     (tmp_path / "headers").write_text("Accept: Sec5ret\n")
     with with_trait(trait) as server:
-        done = c10k("versus", f"a={server.url('/api?token=Sec1ret')}",
-                    f"b=env DB_PASSWORD=Sec2ret {MOCK} {trait} {{port}}",
+        done = c10k("versus", f"a={server.url('/Sec7ret/api?token=Sec1ret')}",
+                    f"b=env DB_PASSWORD=Sec2ret {MOCK} {trait} {{port}} -p Sec8ret",
                     "-H", "Authorization: Bearer Sec3ret", "--header=X-Own: s=Sec4ret",
-                    "-H", f"@{tmp_path}/headers", "-H", "User-Agent: {env:MINE}", "--warmup", "0",
-                    "--budget", "1s", "--out", tmp_path / "out")
+                    "-H", f"@{tmp_path}/headers", "-HUser-Agent: Sec9ret {env:MINE}",
+                    "--warmup", "0", "--budget", "1s", "--out", tmp_path / "out")
     assert done.returncode == (trait == "complains"), done.stderr
-    assert leaks(done, *(tmp_path / "out").rglob("*")) == []
-    assert ("GET /api?token=Sec1ret HTTP/1.1\nAuthorization: Bearer Sec3ret\nX-Own: s=Sec4ret\n"
-            "Accept: Sec5ret\nUser-Agent: Sec6ret\n") in log.read_text()
+    assert not markers(*(tmp_path / "out").rglob("*"))
+    assert ("Sec2ret" in done.stderr) == (trait == "complains")
+    assert ("GET /Sec7ret/api?token=Sec1ret HTTP/1.1\nAuthorization: Bearer Sec3ret\nX-Own: "
+            "s=Sec4ret\nAccept: Sec5ret\nUser-Agent: Sec9ret Sec6ret\n") in log.read_text()
+
+
+ANSWERS = (f"{sys.executable} -c \"import socket;"
+           "s = socket.create_server(('127.0.0.1', {port}));"
+           "clients = [(c, c.send(b'Sec30ret')) for c, _ in iter(s.accept, None)]\"")
+PLACES = {
+    "dies": "[server a]\ncommand = sh -c 'echo postgres://app:Sec1ret@db/shop; exit 3' {port}\n"
+            "[server b]\ncommand = sh -c 'echo Sec2ret; exit 77' {port}\n"
+            "[server c]\ncommand = true\nfiles = mine.ini\nprepare = sh -c 'echo Sec3ret; false'",
+    "answers": f"[server a]\ncommand = {ANSWERS}\nversion = echo 1.2 at 10.0.0.1 with Sec1ret\n"
+               f"[server b]\ncommand = {ANSWERS}\nsend = Sec2ret\nexpect = Sec3ret",
+    "mix": "mix = 1:/a/Sec1ret?Sec2ret=Sec3ret&Sec4ret, 2:POST /b#Sec5ret\nbody = mine.ini\n"
+           "varying = GET /a/Sec1ret?Sec2ret=Sec3ret&Sec4ret\nactive = 2\nheartbeat = 50ms\n"
+           "heartbeat_path = /Sec6ret\nslow_calls = 1\nslow_path = /?Sec7ret\n"
+           f"[server a]\ncommand = {MOCK} none {{port}}",
+    "log": f"requests = access.log\n[server a]\ncommand = {MOCK} complains {{port}}",
+    "push": "push = websocket\npath = /ws?Sec1ret\npublish_path = /Sec2ret\nsubscribe = Sec3ret\n"
+            f"publish_message = Sec4ret {{payload}}\n[server a]\ncommand = {MOCK} none {{port}}"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PLACES)
+def test_no_place_in_a_file_leaks(tmp_path, experiment, name):
+    (tmp_path / "access.log").write_text(
+        'Sec1ret - Sec2ret [1/Jan/2026] "GET /u/Sec3ret@a.org/cart?Sec4ret HTTP/1.1" 200 1')
+    done = c10k("run", experiment(PLACES[name], models=""), "--out", tmp_path / "out")
+    assert trials(tmp_path / "out") and (tmp_path / "out/report.html").exists(), done.stderr
+    assert not markers(*(tmp_path / "out").rglob("*"))
+    assert {"dies": "app:Sec1ret@db", "answers": "Sec30ret"}.get(name, "") in done.stderr
+
+
+TEXT = strategies.text(string.ascii_letters + string.digits + string.punctuation + " ", max_size=8)
+
+
+@given(TEXT, TEXT, strategies.sampled_from([
+    ("--server", "a=./s -p {}"), ("--server", "a=http://h/{}"), ("--path", "/{}"),
+    ("-H", "A: {}"), ("--subscribe", "{}"), ("--mix", "1:/a,2:/b?{}"), ("--allow", "/{}:p99=any")]))
+def test_a_stored_command_line_has_no_marker_and_stays_as_it_is(before, after, place):
+    flag, template = place
+    stored = concealment.command_line(["c10k", flag, template.format(f"{before}Sec1ret{after}")])
+    assert "Sec1ret" not in stored and concealment.command_line(shlex.split(stored)) == stored
+
+
+@given(strategies.text("/?&=.-_aB1{}", max_size=12))
+def test_the_generator_gets_a_path_as_it_was_typed(rest):
+    assert variables.filled(secrets.in_target(f"/{rest}")) == f"/{rest}"
+
+
+@pytest.mark.slow
+def test_only_the_generator_has_a_headers_value(tmp_path, experiment):
+    file = experiment(f"[server a]\ncommand = sh -c 'env > seen; exec {MOCK} none {{port}}'",
+                      models="", headers="Authorization: Bearer Sec1ret")
+    assert c10k("run", file, "--out", tmp_path / "out").returncode == 0
+    assert "PATH=" in (tmp_path / "seen").read_text() and not markers(tmp_path / "seen")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("option, value, is_same", [
+    ("--path", "/?keyword={}", False), ("-H", "Cookie: {}", True)])
+def test_only_a_credential_may_change_between_runs(tmp_path, experiment, option, value, is_same):
+    for word in ("one", "other"):
+        c10k("run", experiment(), option, value.format(word), "--out", tmp_path / word)
+    c10k("compare", "one", "other", "--fail-on-regression", "--out", "c", cwd=tmp_path)
+    checks = json.loads((tmp_path / "c/gate.json").read_text())["checks"]
+    assert all(each["cause"] != "other_load" for each in checks) == is_same
+
+
+@pytest.mark.parametrize("line, stored", [
+    ("v20.1.2", "v20.1.2"), ("nginx version: nginx/1.22.1", "1.22.1 (digest"),
+    ("go version go1.19.8 linux/amd64", "1.19.8 (digest"), ("db://a:1.5@10.0.0.1", "(digest")])
+def test_only_a_version_is_stored_as_one(line, stored):
+    found = secrets.in_version(line)
+    assert found.startswith(stored) and secrets.in_version(found) == found
 
 
 @pytest.mark.slow
@@ -109,33 +188,15 @@ def test_a_refusal_quotes_none(arguments):
 @pytest.mark.slow
 def test_the_printed_command_measures_the_same_or_says_what_it_lacks(tmp_path, experiment, log):
     file = experiment(f"[server mine]\ncommand = {MOCK} none {{port}}", models="")
-    c10k("run", file, "-H", "Accept: a", "-H", "X-Key: b", "--out", tmp_path / "first")
+    c10k("run", file, "-H", "X-Key: b", "--out", tmp_path / "first")
     [again] = json.loads((tmp_path / "first/environment.json").read_text())["rerun"].values()
-    [name] = secrets.names_in(again)
+    [name] = variables.names_in(again)
     assert_refused(c10k(*shlex.split(again)[1:], "--out", tmp_path / "second"), name)
     log.unlink()
     c10k(*shlex.split(again)[1:], "--out", tmp_path / "second", env=os.environ | {name: "b"})
-    assert "Accept: a\nX-Key: b\n" in log.read_text()
+    assert "X-Key: b\n" in log.read_text()
     assert "X-Key: b" not in trials(tmp_path / "second")[0]["load_command"]
 
 
-def test_an_echo_is_hidden_also_when_the_server_has_decoded_it():
-    secrets.in_target("/?key=Sec1%2Bret")
-    assert "Sec1" not in secrets.without_echoes('{"key": "Sec1+ret"}', is_servers_own=True)
-
-
-def test_a_body_that_the_server_logs_is_hidden(monkeypatch):
-    monkeypatch.setattr(secrets, "bodies", {b'{"pin":"hunter2","count":1000}'})
-    assert secrets.without_bodies("wrong: hunter2, 1000") == "wrong: ***, 1000"
-
-
-def test_a_hidden_value_in_quotes_must_be_given_again():
-    assert_refused(c10k("versus", "poll", "a=sh -c 'A={env:HIDDEN_0000} ./a {port}'"), "export it")
-
-
-@given(strategies.lists(strategies.sampled_from(
-    ["env", "A=b c", "sh", "-c", "X='a b' ./s --token t {port}", "URL=http://{host}:{port}/?a=b",
-     "--password=p", "--key", "{key}", "db://u:p@h/x", "-eK=v", "/a?b=c&d"]), max_size=5))
-def test_a_hidden_command_runs_as_it_was_typed_and_stays_hidden(words):
-    hidden = secrets.in_command(words)
-    assert secrets.filled(hidden) == words and secrets.in_command(hidden) == hidden
+def test_a_stored_command_must_be_typed_again():
+    assert_refused(c10k("versus", "poll", "a=node {env:HIDDEN_0000}"), "did not store")

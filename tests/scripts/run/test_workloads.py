@@ -43,7 +43,7 @@ def test_a_files_workload_reaches_both_sides_and_the_report(tmp_path, experiment
     for words in ("Latency by request", "slow clients", "Statuses", "a ramp from 100 to 300"):
         assert words in done.stdout
     assert "offered" in (out / "plots/my-ramp-rate_per_s.svg").read_text()
-    assert "GET /&lt;b&gt;" in (out / "report.html").read_text()
+    assert "GET /{env:HIDDEN_" in (out / "report.html").read_text()
     (tmp_path / "a body").write_text("54321")
     assert_refused(c10k("run", file, "--out", out, "--resume"), "the experiment differs")
 

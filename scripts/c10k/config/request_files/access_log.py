@@ -1,13 +1,18 @@
 """An access log in the common or the combined format, as Apache and nginx write it."""
 import re
+from collections import Counter
 from functools import cache
 from http import HTTPStatus
 
 from ...data.traffic import LeftOut
 from .source import Found, Request, Source, recorded_path, recorded_status
 
-# After the client and the user come the time, the request's line and the status.
-LINE = re.compile(r'[^"]*(?:""[^"]*)?\] "([^"\\]*(?:\\.[^"\\]*)*)" (\d{3})(?: |$)')
+# After the client and the user come the time, the request's line and the status. A quotation mark
+# in a field is escaped, but Apache writes an empty user as "".
+LINE = re.compile(r'[^"]*(?:(?:(?<=\\)"|"")[^"]*)*\] "([^"\\]*(?:\\.[^"\\]*)*)" (\d{3})(?: |$)')
+# As in Apache's vhost_combined: a name, and then the client's address.
+VIRTUAL_HOST = re.compile(r"(?im)^(?![\d.]+ )([\w.-]+)(?::\d+)? "
+                          r"(?:[\d.]+|[\da-f]*:[\da-f:.]*) ")
 REQUEST_LINE = re.compile(r"([A-Z]+) +((?:https?:/)?/.*?)(?: HTTP/[\d.]+)?")
 ESCAPE = re.compile(r'\\x([0-9a-fA-F]{2})|\\(["\\])')
 
@@ -22,9 +27,26 @@ def request_of(request_line: str, status: str) -> Request | LeftOut:
     return Request(recorded_path(target), parts[1], status=recorded_status(int(status)))
 
 
+def host_of(line: str) -> str:
+    start = VIRTUAL_HOST.match(line)
+    return start[1].lower() if start else ""
+
+
 def read(source: Source) -> Found:
-    known = cache(request_of)
-    for line in source.lines():
+    """A log that is being written may have lines that are cut, or that ran together."""
+    hosts = Counter(map(str.lower, VIRTUAL_HOST.findall(source.text)))
+    if len(hosts) > 1:
+        source.choose_site(hosts)
+    known, unreadable, count = cache(request_of), [], 0
+    for count, line in enumerate(source.lines(), 1):
         if not (fields := LINE.match(line)):
-            raise ValueError("it is not in the common or the combined format of an access log")
-        yield known(*fields.groups())
+            unreadable.append(source.place)
+            yield "unreadable"
+        elif source.site and host_of(line) not in (source.site, ""):
+            yield "other_site"
+        else:
+            yield known(*fields.groups())
+    if 2 * len(unreadable) > count:
+        source.place = unreadable[0]
+        raise ValueError("it is not in the common or the combined format of an access log, nor "
+                         f"are most of the others ({len(unreadable):,} of {count:,})")

@@ -1,5 +1,6 @@
 """A browser's recording, in HAR 1.2."""
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +19,11 @@ DROPPED = {"host", "connection", "keep-alive", "proxy-connection", "te", "upgrad
 @dataclass
 class Pair:
     name: str
-    value: str = ""
+    value: Any = ""  # some tools write a number
+
+    @property
+    def text(self) -> str:
+        return self.value if isinstance(self.value, str) else json.dumps(self.value)
 
 
 @dataclass
@@ -48,6 +53,18 @@ class Reply:
 class Entry:
     request: Sent
     response: Reply = field(default_factory=Reply)
+    _fromCache: Any = None  # Chrome's
+    _fetchType: Any = None  # Safari's
+
+    @property
+    def is_cached(self) -> bool:
+        return bool(self._fromCache) or "Cache" in str(self._fetchType)
+
+    @property
+    def is_stream(self) -> bool:
+        accepted = [each.text for each in self.request.headers if each.name.lower() == "accept"]
+        return any(kind.startswith("text/event-stream")
+                   for kind in [self.response.content.mimeType or "", *accepted])
 
     @property
     def host(self) -> str:
@@ -55,32 +72,34 @@ class Entry:
         return url[2].lower() if url else ""
 
 
-def site_of(entries: list[Entry], wanted_hosts: list[str]) -> str:
-    """One that the command line names, or else the first page's, or else the commonest."""
-    hosts = [host for host, _ in Counter(each.host for each in entries).most_common() if host]
-    named = [host for host in hosts if {host, host.rpartition(":")[0]} & set(wanted_hosts)]
-    pages = [each.host for each in entries if each.host and each.response.status in (200, 304)
-             and "text/html" in (each.response.content.mimeType or "")]
-    return [*named, *pages, *hosts, ""][0]
+def pages_hosts(entries: list[Entry]) -> list[str]:
+    return [each.host for each in entries if each.host and each.response.status in (200, 304)
+            and "text/html" in (each.response.content.mimeType or "")]
 
 
 def body_of(data: Content) -> str | None:
     if data.params and not data.text and "urlencoded" in (data.mimeType or ""):
-        return urlencode([(each.name, each.value) for each in data.params])
+        return urlencode([(each.name, each.text) for each in data.params])
     return data.text or None
 
 
-def had_body(sent: Sent) -> bool:
-    return (sent.bodySize or 0) > 0 or any(
-        each.name.lower() == "content-length" and each.value.strip("0 ") for each in sent.headers)
+def lacks_body(sent: Sent) -> bool:
+    """Browsers leave out a file's content, and cut a long text."""
+    data = sent.postData or Content()
+    stated = [int(each.text) for each in sent.headers
+              if each.name.lower() == "content-length" and re.fullmatch(r"\d{1,18}", each.text)]
+    sent_bytes = stated[0] if stated else sent.bodySize or 0
+    if data.text:
+        return len(data.text.encode(errors="replace")) < sent_bytes
+    return body_of(data) is None and bool(data.params or sent_bytes > 0)
 
 
 def request_of(entry: Entry, source: Source) -> Request:
     sent, data = entry.request, entry.request.postData or Content()
-    headers = [(each.name, each.value) for each in sent.headers]
+    headers = [(each.name, each.text) for each in sent.headers]
     names = {name.lower() for name, _ in headers}
     if "cookie" not in names:
-        headers += [("Cookie", f"{each.name}={each.value}") for each in sent.cookies]
+        headers += [("Cookie", f"{each.name}={each.text}") for each in sent.cookies]
     if "content-type" not in names and data.mimeType:
         headers.append(("Content-Type", data.mimeType))
     kept = [(name, value.replace("{env:", "%7Benv:")) for name, value in headers
@@ -89,9 +108,13 @@ def request_of(entry: Entry, source: Source) -> Request:
                    body_of(data), status=recorded_status(entry.response.status))
 
 
+def without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
 def entries_of(source: Source) -> list[Entry]:
     try:
-        listed: Any = json.loads(source.text)["log"]["entries"]
+        listed: Any = json.loads(source.text, object_hook=without_nulls)["log"]["entries"]
         numbered = list(enumerate(listed, 1))
     except json.JSONDecodeError as error:
         source.place = f"line {error.lineno}"
@@ -107,17 +130,20 @@ def entries_of(source: Source) -> list[Entry]:
 
 def read(source: Source) -> Found:
     entries = entries_of(source)
-    source.site = site_of(entries, source.wanted_hosts)
+    source.choose_site(Counter(each.host for each in entries), pages_hosts(entries))
     for number, entry in enumerate(entries, 1):
         source.place = f"entry {number}"
-        data = entry.request.postData or Content()
         if not entry.host:
             yield "not_plain"
         elif entry.host != source.site:
             yield "other_site"
         elif entry.response.status < 200:
             yield "unanswered"
-        elif body_of(data) is None and (data.params or had_body(entry.request)):
+        elif entry.is_cached:
+            yield "cached"
+        elif entry.is_stream:
+            yield "stream"
+        elif lacks_body(entry.request):
             yield "no_body"
         else:
             yield request_of(entry, source)

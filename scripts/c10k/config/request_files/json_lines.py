@@ -1,13 +1,14 @@
 """Our own format: a JSON object on each line."""
 import json
+import re
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 from ...data import typed
-from ...values import bounds, requests, secrets
+from ...values import bounds, requests, variables
 from ...values.words import suggest
-from .source import Found, Request, Source, joined, login_in, path_of
+from .source import Found, Request, Source, joined, json_object, login_in, path_of
 
 
 @dataclass
@@ -24,13 +25,7 @@ class Line:
 
 
 def line_of(text: str) -> Line:
-    try:
-        fields = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise ValueError(f"it is not one JSON object ({error.msg}, column {error.colno})") from None
-    if not isinstance(fields, dict):
-        raise ValueError('it is not one JSON object, like {"path": "/"}')
-    fields = {key.lower(): value for key, value in fields.items() if value is not None}
+    fields = json_object(text)
     if "path" not in fields:
         raise ValueError("it has no path. Add one, which may be a whole URL")
     if unknown := sorted(fields.keys() - Request._fields):
@@ -39,21 +34,29 @@ def line_of(text: str) -> Line:
     return typed.load(Line, fields)
 
 
+def body_of(given: Any) -> str | None:
+    """Inside an object or a list, a variable's value stays text."""
+    if given is None:
+        return None
+    if not isinstance(given, (str, dict, list)):
+        raise ValueError("body must be text, an object or a list")
+    text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False,
+                                                           separators=(",", ":"))
+    variables.check_set(text)
+    if isinstance(given, str):
+        return variables.filled(text)
+    return re.sub(variables.VARIABLE, lambda match: json.dumps(
+        variables.filled(match[0]), ensure_ascii=False)[1:-1], text)
+
+
 def request_of(line: Line, source: Source) -> Request:
     if not 0 < line.weight <= bounds.MAX_WEIGHT:
         raise ValueError(f"weight must be above 0, and at most {bounds.MAX_WEIGHT}")
     if line.body is not None and line.body_file:
         raise ValueError("there are two bodies. Give body or body_file")
-    body, headers = line.body, [*login_in(line.path), *line.headers.items()]
-    if isinstance(body, (dict, list)):
-        body = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
-        if "content-type" not in map(str.lower, line.headers):
-            headers.append(("Content-Type", "application/json"))
-    elif not isinstance(body, str | None):
-        raise ValueError("body must be text, an object or a list")
-    if body:
-        secrets.check_set(body)
-        [body] = secrets.filled([body])
+    body, headers = body_of(line.body), [*login_in(line.path), *line.headers.items()]
+    if isinstance(line.body, (dict, list)) and "content-type" not in map(str.lower, line.headers):
+        headers.append(("Content-Type", "application/json"))
     status = None
     if line.status is not None:
         listed = line.status if isinstance(line.status, list) else [line.status]

@@ -4,7 +4,8 @@ import re
 
 from .source import Found, Request, Source, joined, login_in, path_of
 
-VARIABLE = re.compile(r"\$[({](\w+)[)}]")
+VARIABLE = re.compile(r"\\\$|\$[({](\w+)[)}]")  # or an escaped $
+COMMENT = re.compile(r"^(\S+)\s+#.*")  # after a URL alone, since a body may hold a #
 ASSIGNMENT = re.compile(r"(\w+)\s*=\s*(.*)")
 WITH_METHOD = re.compile(r"(?is)(\S+)\s+(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)"
                          r"(?:\s+-T\s*([^;]+);)?(?:\s*(?<=[\s;])(.*))?")
@@ -38,12 +39,15 @@ def read(source: Source) -> Found:
     known: dict[str, Request] = {}
 
     def value_of(match: re.Match[str]) -> str:
+        if not match[1]:
+            return "$"
         if match[1] not in variables:
-            raise ValueError(f"{match[1]} has no value. Set it on an earlier line")
+            raise ValueError(f"{match[1]} has no value. Set it on an earlier line or, to take it "
+                             f"from the environment, write {{env:{match[1]}}}")
         return variables[match[1]]
 
     for text in source.lines():
-        line = VARIABLE.sub(value_of, text)
+        line = VARIABLE.sub(value_of, COMMENT.sub(r"\1", text))
         if assignment := ASSIGNMENT.fullmatch(line):
             variables[assignment[1]] = assignment[2]
             continue

@@ -55,6 +55,16 @@ def overview(overall: list[Finding]) -> Table:
         for label in dict.fromkeys(each.label for each in shown)])
 
 
+def unlike_accounting(runs: tuple[Run, Run]) -> list[str]:
+    a, b = (run.environment.machine for run in runs)
+    return [f"Only in {'A' if first else 'B'} does the kernel count {what} as the server's CPU "
+            "time, so the CPU figures differ for that reason too."
+            for what, first, second in (
+                ("softirqs", a.cpu_time_has_softirqs, b.cpu_time_has_softirqs),
+                ("stolen time", a.cpu_time_has_stolen_time, b.cpu_time_has_stolen_time))
+            if {first, second} == {True, False}]
+
+
 def notes(compared: Compared, b: Outcome) -> list[str]:
     found = []
     if drifts := [each.drift for each in compared.found if each.drift != 1]:
@@ -98,7 +108,7 @@ def chapter(runs: tuple[Run, Run], compared: Compared) -> Chapter:
             f"B over A: {measure.noun} by {labels.axis(a)}", own,
             [labels.tick(a, each.x or 0) for each in own])))
     content.lead = content.exhibits.pop(0)
-    content.findings += notes(compared, b)
+    content.findings += notes(compared, b) + unlike_accounting(runs)
     return content
 
 

@@ -12,7 +12,6 @@ from . import terminal
 from .terminal import err
 
 LOG_EVERY_S = 60  # without a terminal, a set that went well gets a line no more often
-SERVER_OUTPUT_LINES = 10
 
 
 def state_of(record: Record, bound_s: float) -> str:
@@ -37,11 +36,6 @@ def states_of(records: list[Record], bound_s: float) -> str:
     return "disturbed" if any(record.noise.disturbed for record in records) else "ok"
 
 
-def show_output(record: Record) -> None:
-    for line in (record.server_output or "").splitlines()[-SERVER_OUTPUT_LINES:]:
-        err.print(f"    | {printable(line)}", soft_wrap=True)
-
-
 class Progress:
     """Redrawn only between sets, so that it takes no CPU from one."""
 
@@ -51,7 +45,7 @@ class Progress:
     def warm_up_failed(self, name: str, record: Record, is_alone: bool) -> None:
         when = "in its warm-up" if is_alone else "beside another server, so each will run alone"
         terminal.note(printable(f"{name} failed {when}: {record.reason}"))
-        show_output(record)
+        terminal.servers_words(record.server_output or "")
 
     def begin(self) -> None:
         self.what = ""
@@ -94,7 +88,7 @@ class Progress:
             err.print(printable(f"{self.what}: {states_of(records, bound_s)}"), soft_wrap=True)
         for record in news:
             if record.status == "failed":
-                show_output(record)
+                terminal.servers_words(record.server_output or "")
 
     def end(self) -> None:
         if err.is_terminal:

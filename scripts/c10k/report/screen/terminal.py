@@ -15,6 +15,7 @@ from rich.text import Text
 from ...text import printable
 from .. import tables
 
+SERVER_LINES = 10
 GAP = 2  # between columns
 SHORT_CELL = 10  # letters; such a cell, like a number with its unit, is never broken
 
@@ -108,6 +109,12 @@ def note(text: str) -> None:
     with screens.together(err):
         err.print(Text.assemble(("Note: ", "yellow"), printable(text)),
                   soft_wrap=not err.is_terminal)
+
+
+def servers_words(output: str) -> None:
+    """The end of what a server printed or sent, which is stored nowhere."""
+    for line in output.splitlines()[-SERVER_LINES:]:
+        err.print(f"    | {printable(line)}", soft_wrap=True)
 
 
 def narrowest(cells: list[str]) -> int:

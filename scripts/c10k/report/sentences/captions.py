@@ -42,7 +42,7 @@ def unfinished(run: Run) -> list[str]:
     else:
         advice = f"To run it again: {command}"
     if secrets.PREFIX in command:
-        advice += f" (with your own value for each {secrets.PREFIX} name)"
+        advice += f" (with what you typed in place of each {secrets.PREFIX} name)"
     return [printable(f"Unfinished: {count.done:,} of {count.planned:,} trials. {advice}")]
 
 

@@ -1,4 +1,4 @@
-#include "loadgen/config/secrets.h"
+#include "loadgen/config/variables.h"
 
 #include "os/exit_status.h"
 
@@ -10,11 +10,6 @@
 
 #define OPENING "{env:"
 #define HIDDEN "***"
-
-enum { MAX_FILLED = 256, MIN_ECHO_BYTES = 6, ECHO_START_BYTES = 16, MIN_WORD_BYTES = 4 };
-
-static const char *filled[MAX_FILLED];
-static size_t filled_count;
 
 struct variable {
     size_t written_bytes; /* with its braces; 0 if `text` does not start with one */
@@ -37,7 +32,7 @@ static struct variable variable_at(const char *text)
     return variable;
 }
 
-void secrets_check(const char *text, bool is_path)
+void variables_check(const char *text, bool is_path)
 {
     for (const char *at = text; *at; at++) {
         struct variable variable = variable_at(at);
@@ -54,46 +49,15 @@ void secrets_check(const char *text, bool is_path)
     }
 }
 
-static void remember(const char *value)
-{
-    for (size_t i = 0; i < filled_count; i++)
-        if (filled[i] == value)
-            return;
-    if (filled_count < MAX_FILLED && strlen(value) >= MIN_ECHO_BYTES)
-        filled[filled_count++] = value;
-}
-
-size_t secrets_length_before_echo(const char *bytes, size_t length)
-{
-    for (size_t i = 0; i < filled_count; i++) {
-        const char *echo = memmem(bytes, length, filled[i], strnlen(filled[i], ECHO_START_BYTES));
-        length = echo ? (size_t)(echo - bytes) : length;
-    }
-    return length;
-}
-
-bool secrets_hold_word(const char *word, size_t length)
-{
-    for (size_t i = 0; i < filled_count && length >= MIN_WORD_BYTES; i++) {
-        const char *found = memmem(filled[i], strlen(filled[i]), word, length);
-        bool is_json_key = found && strncmp(found + length, "\":", 2) == 0;
-        if (found && !is_json_key)
-            return true;
-    }
-    return false;
-}
-
-void secrets_write_filled(FILE *stream, const char *text)
+void variables_write_filled(FILE *stream, const char *text)
 {
     while (*text) {
         struct variable variable = variable_at(text);
         const char *value = variable.written_bytes ? getenv(variable.name) : NULL;
-        if (value) {
-            remember(value);
+        if (value)
             fputs(value, stream);
-        } else {
+        else
             fputc(*text, stream);
-        }
         text += value ? variable.written_bytes : 1;
     }
 }
@@ -107,7 +71,7 @@ static void write_field(FILE *stream, const char *field, size_t length)
     fputs(is_plain ? "" : HIDDEN, stream);
 }
 
-struct shown secrets_hidden(const char *target)
+struct shown variables_shown(const char *target)
 {
     struct shown shown = {""};
     FILE *stream = fmemopen(shown.text, sizeof shown.text - 1, "w");
