@@ -56,8 +56,9 @@ def missing(server: Server) -> str:
         return ""
     for name in program.needs or program.command[:1]:
         if not locate(name, program.folder):
-            ours = "Install its library and run scripts/setup." if program.announces else ""
-            return f"{name} is not here. {program.install or ours or 'Check the command.'}"
+            ours = "Its library is missing or too old. Run scripts/setup with a newer one."
+            advice = program.install or (ours if program.announces else "Check the command.")
+            return f"{name} is not here. {advice}"
     return ""
 
 

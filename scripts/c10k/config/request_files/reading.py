@@ -1,4 +1,5 @@
 """Reading a file of requests once, and keeping it as the JSON Lines that c10k-load takes."""
+import ctypes
 import hashlib
 import itertools
 import json
@@ -136,7 +137,7 @@ def digest_of(kept: list[Request], with_credentials: bool) -> str:
 
 def keep_in_memory(kept: list[Request]) -> str:
     """They may hold secrets, so they go on no disk. Only this user's processes can open it."""
-    descriptor = os.memfd_create("requests")
+    descriptor = ctypes.CDLL(None).memfd_create(b"requests", 0)  # conda's os module lacks it
     with open(descriptor, "w", closefd=False) as file:
         file.writelines(map(as_line, kept))
     return f"/proc/{os.getpid()}/fd/{descriptor}"
