@@ -132,7 +132,11 @@ pid_t listener_owner_search(uint16_t port, char name[PROCESS_NAME_BYTES])
     struct procfile comm;
     if (!pid || pid == getpid() || !procfile_read(&comm, "/proc/%d/comm", pid))
         return 0;
-    for (size_t i = 0; i < PROCESS_NAME_BYTES - 1 && isprint((unsigned char)comm.text[i]); i++)
-        name[i] = comm.text[i];
-    return only_forwards(name) ? 0 : pid;
+    /* Its program's file, since a process may put any text in its own name. */
+    char link[40], path[4096] = "";
+    snprintf(link, sizeof link, "/proc/%d/exe", pid);
+    const char *file = readlink(link, path, sizeof path - 1) > 0 ? basename(path) : "";
+    for (size_t i = 0; i < PROCESS_NAME_BYTES - 1 && isgraph((unsigned char)file[i]); i++)
+        name[i] = file[i];
+    return only_forwards(comm.text) ? 0 : pid;
 }

@@ -4,7 +4,7 @@
 #include "loadgen/net/client.h"
 #include "loadgen/net/payload.h"
 
-/* Both count a fault that says what was wrong. `whole` is the read in which that showed. */
+/* Both make a fault of the reply that has just been read. */
 void client_report_status(struct client *client);
 void client_report_body(struct client *client, enum reply_outcome outcome);
 

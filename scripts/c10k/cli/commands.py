@@ -102,8 +102,9 @@ def compare_command(arguments: Namespace) -> int:
         ini.option("--tolerance", arguments.tolerance, quantities.share),
         ini.option("--tail-tolerance", arguments.tail_tolerance, quantities.share))
     allow = ini.option("--allow", "\n".join(arguments.allow), allowances.checked_lines)
-    allowances.require_routes(allow, [each.request for outcome in runs[0].outcomes
-                                      for each in findings.request_measures(outcome)])
+    allow = list(map(allowances.concealed, allow))
+    allowances.require_routes(allow, sorted({each.request for outcome in runs[0].outcomes
+                                             for each in findings.request_measures(outcome)}))
     compared = comparison.compare(runs, tolerances, arguments.raw, allow)
     chapters = [compare.chapter(runs, each) for each in compared]
     files = {"findings.json": summary.findings_json(

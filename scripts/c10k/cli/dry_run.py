@@ -40,7 +40,7 @@ def show(chosen: list[Experiment], executor: Executor) -> None:
                 text += " (too large)"
             terminal.say(text)
             count += 1
-    total = f"{count} trials"
+    total = f"{count} {'trial' if count == 1 else 'trials'}"
     if any(experiment.budget_s for experiment in chosen):
         total += ", and more while a ratio is not yet precise"
     expected_s = sum(stop_rules.expected_s(results.make_outcome(each, [])) for each in chosen)

@@ -70,7 +70,8 @@ def read_servers(section: ini.Section, in_file: dict[str, Server],
             raise ValueError("name at least one model; c10k list shows them")
         return [servers.find(name, own) for name in quantities.words(text)]
     chosen = section.read("models", read)
-    chosen += added.values() if section["models"].on_command_line else own.values()
+    leaves_out = section["models"].on_command_line and (chosen or added)
+    chosen += added.values() if leaves_out else own.values()
     return list({server.name: server for server in chosen}.values())
 
 

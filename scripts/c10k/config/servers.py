@@ -26,7 +26,7 @@ def variant(name: str, section: ini.Section) -> Server:
 
 def target_of(url: SplitResult | None) -> str:
     """The path and query to ask for; empty for a plain /."""
-    if not url or not url.hostname or url.port == 0 or url.username:
+    if not url or not url.hostname or url.port == 0 or "@" in url.netloc:
         raise ValueError
     target = f"{url.path}?{url.query}" if url.query else url.path
     return "" if target == "/" else requests.path(target)
@@ -97,7 +97,7 @@ def from_option(text: str, option: str = "--server") -> Server:
     if bare_url := re.match(r"\w+://(?:[^/]*@)?([^/?#]+)", text):
         text = f"{bare_url[1]}={text}"
     name, equals, command = text.partition("=")
-    if not equals or not name.strip():
+    if not equals or not name.strip() or re.search(r" -|\{", name):
         raise UsageError(f"{option} needs a name. Give 'NAME=COMMAND', with {{port}} in it.")
     # It may well spread over processes, so every size is tried.
     section = ini.Section(command=ini.Value(command, option), spreads=ini.Value("yes", option))

@@ -99,7 +99,7 @@ def concealed(line: str) -> str:
 
 
 def checked_lines(text: str) -> list[str]:
-    """One on each line, or between commas. They are stored as they were typed."""
+    """One on each line, or between commas."""
     lines = words.lines(re.sub(r"(=[\w.% ]+)[,;]", "\\1\n", text))
     for line in lines:
         read(line)

@@ -28,7 +28,7 @@ class NeverListened(TrialError):
 class Serving:
     process: Process
     port: int
-    command: list[str]
+    stored_command: list[str]
     unix_path: str = ""
     certificate: str = ""
 
@@ -92,7 +92,8 @@ def version(server: Server) -> str | None:
         return layout.version
     if not server.program.version:
         return None
-    worked, output = run_helper(list(map(variables.filled, server.program.version)))
+    worked, output = run_helper(list(map(variables.filled, server.program.version)),
+                                server.program.folder)
     return output.strip().split("\n")[0] if worked else None
 
 
@@ -195,4 +196,5 @@ def serving(server: Server, cpus: list[int], connections: int, port: int = 0,
             port = wait_until_listening(process, host, 0, timeout_s)
         else:
             wait_until_listening(process, host, port, timeout_s, places["unix"])
-        yield Serving(process, port, command, places["unix"], places["certificate"])
+        stored = command if program.is_ours else program.as_stored().command
+        yield Serving(process, port, stored, places["unix"], places["certificate"])

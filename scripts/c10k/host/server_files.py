@@ -33,7 +33,7 @@ def run_prepare(command: tuple[str, ...], install: str, folder: Path) -> None:
     worked, output = run_helper(list(map(variables.filled, command)), folder, PREPARE_TIMEOUT_S)
     if not worked:
         raise TrialError("unsupported" if install else "failed",
-                         f"{Path(command[0]).name} failed. {install}".strip(), output)
+                         f"{Path(command[0]).name} failed to prepare it. {install}".strip(), output)
 
 
 @cache

@@ -73,9 +73,10 @@ class Session:
         measured = {record.model for record in self.records if not record.repeated}
         started = datetime.datetime.fromisoformat(earlier.started or "1970-01-02").timestamp()
         for server in (server for each in self.experiments for server in each.servers):
-            if server.name not in measured or earlier.versions.get(server.name):
+            if server.name not in measured:
                 continue
-            if not own_code.is_seen(server, self.executor.is_local):
+            has_version = earlier.versions.get(server.name)
+            if not has_version and not own_code.is_seen(server, self.executor.is_local):
                 return (f"c10k cannot see all of {server.name}'s program, so it may have changed. "
                         "Only a server with a version command can then be resumed")
             if changed := own_code.changed(server, started):
@@ -130,11 +131,19 @@ def describe(request: Request, executor: Executor) -> Environment:
         settings_files=other_files(request.experiments)))
 
 
+def differing_keys(earlier: Environment, now: Environment) -> list[str]:
+    found = []
+    for pair in zip(earlier.experiments, now.experiments):
+        before, after = (fields.pop("workload", {}) | fields for fields in map(typed.dump, pair))
+        found += [key for key in before | after if before.get(key) != after.get(key)]
+    return list(dict.fromkeys(found)) or ["its parts"]
+
+
 def check_resume(path: Path, earlier: Environment, now: Environment) -> None:
     if earlier.experiments != now.experiments:
-        raise UsageError(f"cannot resume {path}: the experiment differs, or a value that is "
-                         f"hidden in it. Repeat its command ({earlier.command}) with --resume, or "
-                         "choose another --out.")
+        raise UsageError(f"cannot resume {path}: the experiment differs in "
+                         f"{listing(differing_keys(earlier, now))}. Restore that, or choose "
+                         f"another --out. It began as: {earlier.command}")
     if earlier.hosts != now.hosts:
         raise UsageError(f"cannot resume {path}: the hosts differ. Choose another --out.")
     others_versions = {name: version for name, version in now.versions.items()

@@ -9,7 +9,6 @@ from ..data.record import LoadRecord, unmeasured
 from ..data.server import Server
 from ..host import launch, limits, machine
 from ..host.process import TrialError
-from ..values import secrets
 from . import generator
 from .load import Load, Target, load_at
 from .plan import PlannedSet
@@ -74,7 +73,7 @@ def check_path(server: Server, load: Load) -> None:
 
 
 def add_server_details(record: LoadRecord, serving: launch.Serving) -> LoadRecord:
-    record.server_command = shlex.join(secrets.in_command(serving.command))
+    record.server_command = shlex.join(serving.stored_command)
     if record.broke:
         record.server_output = serving.process.output() + (record.server_output or "") or None
     return record

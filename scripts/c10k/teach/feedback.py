@@ -9,6 +9,9 @@ from .scoring import Mark, Result
 
 HINT_STEPS = 3
 NO_EXERCISE = "No exercise was graded: these are only the general checks. Name one with --exercise."
+GRADESCOPES_KEYS = {"score", "execution_time", "output", "output_format", "test_output_format",
+                    "test_name_format", "visibility", "stdout_visibility", "extra_data", "tests",
+                    "leaderboard"}
 
 
 def hint(result: Result, mark: Mark, step: int) -> str:
@@ -107,4 +110,4 @@ def is_for_gradescope(content: bytes) -> bool:
         fields = json.loads(content)
     except (ValueError, RecursionError):
         return False
-    return isinstance(fields, dict) and bool({"score", "tests"} & fields.keys())
+    return isinstance(fields, dict) and bool(fields) and fields.keys() <= GRADESCOPES_KEYS

@@ -124,7 +124,9 @@ def grade_as_asked(given: Namespace) -> int:
                              "its --gradescope no file.")
         return gradebook.grade(given.class_folder, given.csv, given.exercise, step,
                                bool(given.gradescope))
-    if given.csv or not given.server:
+    if given.csv:
+        raise UsageError("--csv is the gradebook of --class DIR. For one program, use --json.")
+    if not given.server:
         raise UsageError("give a program, such as ./server, or --class DIR with --csv FILE.")
     if given.json and given.json != "-":
         outputs.check(Path(given.json))

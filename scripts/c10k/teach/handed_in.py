@@ -19,7 +19,7 @@ from .exercises import CHECKER_FOLDER
 MAX_FILE_BYTES, MAX_ZIP_BYTES, MAX_ENTRIES, MAX_ZIP_DEPTH = 1 << 20, 64 << 20, 200_000, 2
 # An anonymous export has no name.
 CANVAS = re.compile(r"(?:(?P<student>.+?)_)??(?:(?i:late)_)?(?P<id>\d+|anon_[A-Za-z\d]{5})"
-                    r"_(?P<version>\d+)_(?P<file>.+)")
+                    r"_(?:(?P<version>\d+)_|(?=(?:link|text)\.html$))(?P<file>.+)")
 MOODLE = re.compile(r"(?P<student>.+)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
 # What Canvas, or the student's computer, adds to the name of a later version.
 SENT_AGAIN = re.compile(r"(?:-\d{1,2}| \(\d{1,2}\))+(?=\.\w+$)")
@@ -130,7 +130,7 @@ def without_common_folder(files: Files) -> Files:
 def oldest_first(files: Files) -> Iterator[PurePosixPath]:
     def version(name: PurePosixPath) -> int:
         canvas = CANVAS.fullmatch(name.parts[0])
-        return int(canvas["version"]) if canvas else 0
+        return int(canvas["version"] or 0) if canvas else 0
     return iter(sorted(files, key=version))
 
 

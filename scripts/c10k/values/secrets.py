@@ -60,11 +60,9 @@ def in_field(field: str) -> str:
 
 @cache
 def in_target(text: str) -> str:
-    """A path, perhaps after a weight, a method or a URL's host. Any other text is a name."""
-    parts = re.fullmatch(r"(?s)(\w+://[^/?#]*|(?:[\d.%]+ *:\s*)?(?:\w+ +)?(?=/))([^?]*)(\?.*)?",
-                         text)
-    if not parts:
-        return text
+    """A path, perhaps after a weight, a method or a URL's host. A route's own name has none."""
+    parts = re.fullmatch(r"(?s)(\w+://[^/?#]*|[^/?]*)([^?]*)(\?.*)?", text)
+    assert parts
     start, path, query = parts.groups("")
     fields = map(in_field, query[1:].split("&"))
     return start + "/".join(map(if_plain, path.split("/"))) + query[:1] + "&".join(fields)
@@ -83,7 +81,9 @@ def in_command(words: list[str]) -> list[str]:
         return [in_target(words[0])]
     if len(words) <= 2 and re.fullmatch(rf"\{{env:{PREFIX}\w+\}}", words[-1]):
         return words
-    return [os.path.basename(words[0]), mark(shlex.join(words))]
+    after_env = [word for word in words[1:] if "=" not in word] if words[0] == "env" else []
+    program = after_env[0] if after_env and after_env[0][:1] != "-" else words[0]
+    return [os.path.basename(program), mark(shlex.join(words))]
 
 
 def in_version(line: str) -> str:

@@ -64,3 +64,8 @@ def test_a_locale_that_is_not_utf_8(tmp_path, experiment, locale):
         done = c10k(*arguments, env=own, cwd=tmp_path, encoding="latin-1")
         assert done.returncode == 0, done.stderr
     assert "Żółw → 亀?" in next(tmp_path.glob("results/*/report.md")).read_text()
+
+
+def test_with_no_models_a_files_own_servers_run(experiment):
+    done = c10k("run", experiment("[server own]\nlike = poll"), "--models", "", "--dry-run")
+    assert done.returncode == 0 and "own, 5 connections" in done.stdout

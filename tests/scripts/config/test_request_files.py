@@ -91,7 +91,7 @@ def test_a_log_of_two_virtual_hosts_keeps_one(tmp_path):
     summary, sent = read(tmp_path, text)
     assert (list(sent), summary.site, summary.left_out) == (["/b"], "b.test", (("other_site", 1),))
     assert list(read(tmp_path, text, ["Host: a.test:8080"])[1]) == ["/a"]
-    clients = logged(("one.test - -", "/a", 200), ("two.test - bob", "/b", 200))
+    clients = logged(("one.test - -", "/a", 200), ('"::1, ::2" ::3 - bob', "/b", 200))
     assert len(read(tmp_path, clients)[1]) == 2
 
 
@@ -101,9 +101,10 @@ def test_what_a_browser_did_not_send_as_recorded_is_left_out(tmp_path):
         entry("http://a/null", status=None), entry("http://a/form", "POST", postData=form),
         entry("http://a/cached") | {"_fromCache": "disk"},
         entry("http://a/events", kind="text/event-stream"),
+        entry("http://a", "CONNECT"), entry("http://a/half", "POST", postData={"text": "\ud83d"}),
         entry("http://a/cut", "POST", postData={"text": "the sta"}, bodySize=9)]}}))
     assert list(sent) == ["/null", "/form"] and sent["/form"]["body"] == "n=7"
-    assert dict(summary.left_out) == {"cached": 1, "stream": 1, "no_body": 1}
+    assert dict(summary.left_out) == {"cached": 1, "stream": 1, "no_body": 2, "not_plain": 1}
 
 
 def test_a_variable_in_a_json_body_stays_text(tmp_path, monkeypatch):

@@ -77,7 +77,8 @@ def test_no_place_in_a_file_leaks(tmp_path, experiment, name):
     done = c10k("run", experiment(PLACES[name], models=""), "--out", tmp_path / "out")
     assert trials(tmp_path / "out") and (tmp_path / "out/report.html").exists(), done.stderr
     assert not markers(*(tmp_path / "out").rglob("*"))
-    assert {"dies": "app:Sec1ret@db", "answers": "Sec30ret"}.get(name, "") in done.stderr
+    shown = {"dies": ["app:Sec1ret@db", "Sec2ret", "Sec3ret"], "answers": ["Sec30ret"]}
+    assert all(words in done.stderr for words in shown.get(name, []))
 
 
 TEXT = strategies.text(string.ascii_letters + string.digits + string.punctuation + " ", max_size=8)
@@ -85,7 +86,8 @@ TEXT = strategies.text(string.ascii_letters + string.digits + string.punctuation
 
 @given(TEXT, TEXT, strategies.sampled_from([
     ("--server", "a=./s -p {}"), ("--server", "a=http://h/{}"), ("--path", "/{}"),
-    ("-H", "A: {}"), ("--subscribe", "{}"), ("--mix", "1:/a,2:/b?{}"), ("--allow", "/{}:p99=any")]))
+    ("-H", "A: {}"), ("--subscribe", "{}"), ("--mix", "1:/a,2:/b?{}"), ("--allow", "/{}:p99=any"),
+    ("--allow", "cpu=5%,/{}:p99=any"), ("--mix", "1:M-SEARCH /{}"), ("--path", '"/a?{}"')]))
 def test_a_stored_command_line_has_no_marker_and_stays_as_it_is(before, after, place):
     flag, template = place
     stored = concealment.command_line(["c10k", flag, template.format(f"{before}Sec1ret{after}")])
@@ -176,6 +178,7 @@ def test_the_report_of_an_older_folder_shows_none_and_leaves_its_records(tmp_pat
 
 @pytest.mark.parametrize("arguments", [
     ["a=http://bob:Sec1ret@127.0.0.1:1/"], ["http://bob:Sec1ret@127.0.0.1:1/"],
+    ["a=http://:Sec1ret@127.0.0.1:1/"], ["./a -p Sec1ret --b=true {port}"],
     ["a=TOKEN=Sec1ret ./server {port}"], ["a=./server --token Sec1ret {port} > log"],
     ["poll", "-H", "Bearer Sec1ret"], ["poll", "--path", "/a b?c=Sec1ret"],
     ["poll", "--mix", "/a?c=Sec1ret"], ["poll", "--heder=Cookie:Sec1ret"],

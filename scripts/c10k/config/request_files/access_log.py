@@ -9,7 +9,8 @@ from .source import Found, Request, Source, recorded_path, recorded_status
 
 # After the client and the user come the time, the request's line and the status. A quotation mark
 # in a field is escaped, but Apache writes an empty user as "".
-LINE = re.compile(r'[^"]*(?:(?:(?<=\\)"|"")[^"]*)*\] "([^"\\]*(?:\\.[^"\\]*)*)" (\d{3})(?: |$)')
+LINE = re.compile(r'(?:"[^"]*" )?[^"]*(?:(?:(?<=\\)"|"")[^"]*)*'
+                  r'\] "([^"\\]*(?:\\.[^"\\]*)*)" (\d{3})(?: |$)')
 # As in Apache's vhost_combined: a name, and then the client's address.
 VIRTUAL_HOST = re.compile(r"(?im)^(?![\d.]+ )([\w.-]+)(?::\d+)? "
                           r"(?:[\d.]+|[\da-f]*:[\da-f:.]*) ")

@@ -68,8 +68,9 @@ class Entry:
 
     @property
     def host(self) -> str:
+        """Empty for what is no plain request, such as a proxy's tunnel."""
         url = URL.fullmatch(self.request.url)
-        return url[2].lower() if url else ""
+        return url[2].lower() if url and self.request.method.upper() != "CONNECT" else ""
 
 
 def pages_hosts(entries: list[Entry]) -> list[str]:
@@ -90,7 +91,8 @@ def lacks_body(sent: Sent) -> bool:
               if each.name.lower() == "content-length" and re.fullmatch(r"\d{1,18}", each.text)]
     sent_bytes = stated[0] if stated else sent.bodySize or 0
     if data.text:
-        return len(data.text.encode(errors="replace")) < sent_bytes
+        recorded = data.text.encode(errors="ignore")  # a cut may leave half of a character
+        return len(recorded) < sent_bytes or recorded.decode() != data.text
     return body_of(data) is None and bool(data.params or sent_bytes > 0)
 
 

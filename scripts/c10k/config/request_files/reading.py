@@ -136,7 +136,7 @@ def digest_of(kept: list[Request], with_credentials: bool) -> str:
 
 
 def keep_in_memory(kept: list[Request]) -> str:
-    """They may hold secrets, so they go on no disk. Only this user's processes can open it."""
+    """They may hold secrets, so only this user's processes can open it, and it ends with us."""
     descriptor = ctypes.CDLL(None).memfd_create(b"requests", 0)  # conda's os module lacks it
     with open(descriptor, "w", closefd=False) as file:
         file.writelines(map(as_line, kept))

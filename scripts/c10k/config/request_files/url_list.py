@@ -19,8 +19,8 @@ def request_of(line: str, source: Source) -> Request:
     if parts := WITH_METHOD.fullmatch(line):
         target, method, kind, data = parts.groups("")
     if re.search(r"\s", target):
-        raise ValueError("it is neither a URL nor a URL, a method and a body. Write a space in a "
-                         "URL as %20")
+        raise ValueError("it is neither a URL, with any space as %20, nor a line of a common or "
+                         "combined access log, of vegeta's targets or of JSON Lines")
     if STARTS_WITH_HOST.match(target):
         target = f"http://{target}"
     request, headers = Request(path_of(target), method.upper()), login_in(target)

@@ -74,7 +74,12 @@ class Progress:
         return is_news
 
     def set_finished(self, records: list[Record], bound_s: float = 0) -> None:
-        """A server that cannot run here is told once, with the results."""
+        """A server that cannot run here is told with the results, which lack its own words."""
+        for each in records:
+            has_said_more = (each.reason or "") not in (each.server_output or each.reason or "")
+            if each.status == "unsupported" and has_said_more and self.is_news(each):
+                terminal.note(f"{each.model} cannot run here: {each.reason}")
+                terminal.servers_words(each.server_output or "")
         records = [each for each in records if each.status != "unsupported" and not each.not_tried]
         if not records:
             return

@@ -101,6 +101,18 @@ def closing(outcome: Outcome) -> list[str]:
             "connecting."]
 
 
+def reopened(outcome: Outcome) -> list[str]:
+    """Where the load was meant to hold them."""
+    experiment = outcome.experiment
+    if not isinstance(experiment, LoadExperiment) or experiment.workload.reopen_idle:
+        return []
+    names = [series.label for series in outcome.series if not series.server.listening.push
+             and any(trial.connections.ended.get("idle") for cell in series.cells
+                     for trial in cell.loads if trial.ran)]
+    return [f"{listing(names)} closed connections between two requests, so fewer were held than "
+            "were asked for."] if names else []
+
+
 def uncounted(outcome: Outcome) -> list[str]:
     found = [(series.label, trial.server.uncounted) for series in outcome.series
              for cell in series.cells for trial in cell.loads if trial.server.uncounted]
@@ -179,7 +191,7 @@ def caveats(run: Run, outcome: Outcome, gate: Gate | None) -> list[str]:
     if gate and not any(cell.status == "generator_limited" for cell in outcome.cells):
         wrong = []
     return [*wrong, *overloaded_baseline(outcome), *apart(outcome), *not_warm(outcome),
-            *closing(outcome), *few_requests(outcome),
+            *closing(outcome), *reopened(outcome), *few_requests(outcome),
             *memory_is_a_part(outcome), *too_few_cores(run, outcome), *captions.elsewhere(outcome),
             *varying_replies(outcome), *(about_the_tail(outcome) if has_net_p99 else []),
             *captions.disturbances([outcome])]
