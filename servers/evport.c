@@ -24,6 +24,8 @@ static int associate(int fd, enum conn_want want)
 
 static void watch(struct conn *conn)
 {
+    if (conn->want == CONN_WAIT)
+        return;
     if (conn->want == CONN_CLOSE || associate(conn->fd, conn->want) < 0)
         conn_close(conn);
 }
@@ -51,6 +53,7 @@ int main(int argc, char **argv)
 {
     server_start(argc, argv, &model);
     conn_allow_push();
+    conn_time_waits();
     port = server_must(port_create(), "port_create");
     int listener = listener_open(SOCK_NONBLOCK);
     server_must(associate(listener, CONN_READ), "port_associate");
@@ -59,7 +62,7 @@ int main(int argc, char **argv)
     for (;;) {
         port_event_t events[SERVER_BATCH];
         uint_t ready = 1; /* going in, how many to wait for */
-        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
+        /* The timeout is -1, or the time until a /wait ends or idle clients are looked for. */
         if (port_getn(port, events, SERVER_BATCH, &ready, timers_expire_as_timespec()) < 0 &&
             errno != ETIME) /* a timeout can bring events too */
             ready = 0;
@@ -69,7 +72,7 @@ int main(int argc, char **argv)
             else
                 serve(conn_of((int)events[i].portev_object));
         }
-        for (struct conn *conn; (conn = conn_next_woken());) /* by a publish */
+        for (struct conn *conn; (conn = conn_next_woken());) /* by a timer or a publish */
             serve(conn);
     }
 }

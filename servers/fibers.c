@@ -8,10 +8,10 @@
  * It breaks             when a fiber computes, or blocks in a call that cannot park.
  */
 #include "servers/common/server.h"
+#include "servers/common/waits.h"
 
 #include <sys/epoll.h>
 #include <sys/mman.h>
-#include <sys/timerfd.h>
 #include <ucontext.h>
 
 static size_t stack_bytes = 64 << 10;
@@ -41,34 +41,29 @@ static void park(int fd)
     fibers[fd].budget = CONN_BUDGET;
 }
 
-/* An edge on `source` will resume the fiber of connection `fd`. */
-static int watch(int operation, int source, int fd)
+/* An edge will resume the connection's fiber. */
+static int watch(int operation, int fd)
 {
     struct epoll_event event = {.events = EPOLLIN | EPOLLOUT | EPOLLET, .data.fd = fd};
-    return epoll_ctl(epoll, operation, source, &event);
+    return epoll_ctl(epoll, operation, fd, &event);
 }
 
 /* /wait parks this fiber alone. /sleep blocks the thread, as a database driver would. */
 static void block(struct conn *conn)
 {
-    struct itimerspec after = {.it_value = clock_timespec(conn_wait_ns(conn))};
-    int timer = conn_wait_ns(conn) ? timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK) : -1;
-    if (timer >= 0 && timerfd_settime(timer, 0, &after, NULL) == 0 &&
-        watch(EPOLL_CTL_ADD, timer, conn->fd) == 0) {
-        for (uint64_t ticks; read(timer, &ticks, sizeof ticks) < 0;)
-            park(conn->fd);
-    } else {
+    if (conn_wait_ns(conn))
+        waits_start(conn->fd, clock_now_ns() + conn_wait_ns(conn));
+    else
         conn_block(conn);
-    }
-    if (timer >= 0)
-        close(timer);
+    while (waits_has(conn->fd))
+        park(conn->fd);
     conn_resume(conn);
 }
 
 static void share_the_thread(int fd)
 {
     if (fibers[fd].budget-- == 0) {
-        watch(EPOLL_CTL_MOD, fd, fd); /* a fresh edge, at the back of the ready list */
+        watch(EPOLL_CTL_MOD, fd); /* a fresh edge, at the back of the ready list */
         park(fd);
     }
 }
@@ -122,7 +117,7 @@ static void spawn(int fd)
     struct fiber *fiber = &fibers[fd];
     if (!fiber->stack)
         fiber->stack = map_stack();
-    if (!fiber->stack || watch(EPOLL_CTL_ADD, fd, fd) < 0) {
+    if (!fiber->stack || watch(EPOLL_CTL_ADD, fd) < 0) {
         listener_refuse(fd, "starting a fiber", errno);
         return;
     }
@@ -147,15 +142,17 @@ int main(int argc, char **argv)
 
     for (;;) {
         struct epoll_event events[SERVER_BATCH];
-        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
+        /* The timeout is -1, or the time until a /wait ends or idle clients are looked for. */
         int ready = epoll_wait(epoll, events, SERVER_BATCH, timers_expire());
         for (int i = 0; i < ready; i++) {
             int fd = events[i].data.fd;
             if (fd == listener)
                 while ((fd = listener_accept(listener, SOCK_NONBLOCK)) >= 0)
                     spawn(fd);
-            else if (conn_of(fd)->want != CONN_CLOSE) /* its timer's event may have ended it */
+            else
                 switch_to(&fibers[fd].context, &loop);
         }
+        for (int fd; (fd = waits_next_over()) >= 0;)
+            switch_to(&fibers[fd].context, &loop);
     }
 }

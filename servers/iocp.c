@@ -24,6 +24,7 @@ struct operation {
 };
 
 static HANDLE port;
+static struct operation **resting; /* by descriptor, for a connection that has nothing pending */
 static int listener, accepts_pending;
 static struct sockaddr_storage address;
 
@@ -51,6 +52,10 @@ static bool start_accept(void)
 
 static void proceed(struct conn *conn, struct operation *op)
 {
+    if (conn->want == CONN_WAIT) {
+        resting[op->fd] = op;
+        return;
+    }
     op->overlapped = (OVERLAPPED){0};
     op->kind = conn->want == CONN_READ ? RECEIVE : SEND;
     WSABUF input = {sizeof op->input, op->input},
@@ -105,6 +110,8 @@ int main(int argc, char **argv)
 {
     server_start(argc, argv, &model);
     conn_allow_push();
+    conn_time_waits();
+    resting = descriptors_table(server_descriptor_limit, sizeof(struct operation *));
     listener = listener_open(0);
     getsockname(listener, (struct sockaddr *)&address, &(int){sizeof address});
     port = CreateIoCompletionPort((HANDLE)(intptr_t)listener, NULL, 0, 1);
@@ -124,7 +131,11 @@ int main(int argc, char **argv)
         system_on_call((int)count);
         for (ULONG i = 0; i < count; i++)
             complete((struct operation *)done[i].lpOverlapped);
-        for (struct conn *conn; (conn = conn_next_woken());) /* by a publish */
-            CancelIoEx((HANDLE)(intptr_t)conn->fd, NULL);    /* its read ends, and then it sends */
+        for (struct conn *conn; (conn = conn_next_woken());) { /* by a timer or a publish */
+            if (conn->wanted == CONN_WAIT)
+                proceed(conn, resting[conn->fd]);
+            else /* its read ends, and then it sends */
+                CancelIoEx((HANDLE)(intptr_t)conn->fd, NULL);
+        }
     }
 }

@@ -46,7 +46,9 @@ static void serve(struct conn *conn, enum conn_want watched)
 {
     char input[CONN_READ_BYTES];
     int budget = CONN_BUDGET;
-    for (bool more = true; more && budget > 0 && conn->want != CONN_CLOSE; budget--) {
+    for (bool more = true; more && budget > 0; budget--) {
+        if (conn->want == CONN_CLOSE || conn->want == CONN_WAIT)
+            break;
         if (conn->want == CONN_READ)
             more = conn_received(conn, input, or_errno(recv(conn->fd, input, sizeof input, 0)));
         else /* with EV_CLEAR nobody will remind us, so then we go on to read until EAGAIN */
@@ -75,6 +77,7 @@ int main(int argc, char **argv)
 {
     server_start(argc, argv, &model);
     conn_allow_push();
+    conn_time_waits();
     /* In one turn a socket can be accepted, served for each filter, and woken. */
     changes = descriptors_table(server_descriptor_limit, 8 * sizeof *changes);
     struct kevent *events =
@@ -87,7 +90,7 @@ int main(int argc, char **argv)
 
     for (;;) {
         int room = MAX(SERVER_BATCH, change_count); /* every change may come back as an error */
-        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
+        /* The timeout is -1, or the time until a /wait ends or idle clients are looked for. */
         int ready = kevent(queue, changes, change_count, events, room, timers_expire_as_timespec());
         change_count = 0;
         for (int i = 0; i < ready; i++) {
@@ -96,7 +99,7 @@ int main(int argc, char **argv)
             else
                 handle(&events[i]);
         }
-        for (struct conn *conn; (conn = conn_next_woken());) /* by a publish */
-            serve(conn, CONN_READ);
+        for (struct conn *conn; (conn = conn_next_woken());) /* by a timer or a publish */
+            serve(conn, conn->wanted);
     }
 }

@@ -20,14 +20,16 @@ static const struct server_model model = {
       "the call that it waits in; default epoll, or else kqueue", &backend}},
 };
 
-static ev_io *watchers; /* indexed by descriptor */
+static ev_io *watchers; /* these two are indexed by descriptor */
+static ev_timer *timers;
 
 static void serve(struct ev_loop *loop, ev_io *watcher, int events);
 
 static void watch(struct ev_loop *loop, int fd, enum conn_want want)
 {
     ev_io_init(&watchers[fd], serve, fd, want == CONN_READ ? EV_READ : EV_WRITE);
-    ev_io_start(loop, &watchers[fd]);
+    if (want != CONN_WAIT)
+        ev_io_start(loop, &watchers[fd]);
 }
 
 static void accept_clients(struct ev_loop *loop, ev_io *listener, int events)
@@ -41,6 +43,7 @@ static void serve(struct ev_loop *loop, ev_io *watcher, int events)
 {
     struct conn *conn = conn_of(watcher->fd);
     enum conn_want watched = watcher->events & EV_READ ? CONN_READ : CONN_WRITE;
+    watched = ev_is_active(watcher) ? watched : CONN_WAIT;
     char input[CONN_READ_BYTES];
     if (conn->want == CONN_READ)
         conn_received(conn, input, or_errno(recv(conn->fd, input, sizeof input, 0)));
@@ -64,6 +67,24 @@ static void serve_woken(struct ev_loop *loop, ev_prepare *before_wait, int event
         serve(loop, &watchers[conn->fd], events);
 }
 
+static void waited(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    conn_resume(conn_of((int)(timer - timers)));
+    serve(loop, &watchers[timer - timers], events);
+}
+
+static void start_timer(int fd, uint64_t ends_ns)
+{
+    ev_now_update(EV_DEFAULT); /* or it would count from the start of this turn */
+    ev_timer_init(&timers[fd], waited, (double)(int64_t)(ends_ns - clock_now_ns()) / NS_PER_S, 0);
+    ev_timer_start(EV_DEFAULT, &timers[fd]);
+}
+
+static void stop_timer(int fd)
+{
+    ev_timer_stop(EV_DEFAULT, &timers[fd]);
+}
+
 static void sweep(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop, (void)timer, (void)events;
@@ -75,9 +96,11 @@ int main(int argc, char **argv)
     backend = ev_supported_backends() & EVBACKEND_EPOLL ? EPOLL : KQUEUE;
     server_start(argc, argv, &model);
     conn_allow_push();
+    conn_time_waits_with(start_timer, stop_timer);
     watchers = descriptors_table(server_descriptor_limit, sizeof *watchers);
+    timers = descriptors_table(server_descriptor_limit, sizeof *timers);
     /* Without EVFLAG_NOENV, LIBEV_FLAGS in the environment would overrule --backend. */
-    struct ev_loop *loop = ev_loop_new(backends[backend] | EVFLAG_NOENV);
+    struct ev_loop *loop = ev_default_loop(backends[backend] | EVFLAG_NOENV);
     if (!loop)
         errx(EXIT_UNSUPPORTED, "this libev cannot use that backend. Choose another --backend.");
     ev_io clients;

@@ -11,7 +11,8 @@
 
 static const struct server_model model = {"Stream callbacks from libuv, the loop under Node.js."};
 
-static uv_stream_t **streams; /* indexed by descriptor */
+static uv_stream_t **streams; /* these two are indexed by descriptor */
+static uv_timer_t *timers;
 
 static void proceed(uv_stream_t *stream);
 
@@ -25,7 +26,7 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 static void received(uv_stream_t *stream, ssize_t result, const uv_buf_t *buffer)
 {
     if (result != 0) { /* in libuv 0 is EAGAIN, and the end of the file is a negative code */
-        conn_received(stream->data, buffer->base, result);
+        conn_received(stream->data, buffer->base, result == UV_EOF ? 0 : result);
         proceed(stream);
     }
 }
@@ -59,9 +60,12 @@ static void proceed(uv_stream_t *stream)
         if (request && uv_write(request, stream, &output, 1, sent) == 0)
             return;
         free(request);
-    } else if (conn->want == CONN_READ) {
-        uv_read_start(stream, lend_buffer, received); /* does nothing if it is reading already */
+    } else if (conn->want == CONN_WAIT) {
+        uv_read_stop(stream);
         return;
+    } else if (conn->want == CONN_READ) { /* which does nothing if it is reading already */
+        if (uv_read_start(stream, lend_buffer, received) != UV_ENOTCONN)
+            return;
     }
     conn_forget(conn);
     uv_close((uv_handle_t *)stream, closed);
@@ -92,6 +96,25 @@ static void serve_woken(uv_prepare_t *before_wait)
         proceed(streams[conn->fd]);
 }
 
+static void waited(uv_timer_t *timer)
+{
+    conn_resume(conn_of((int)(timer - timers)));
+    proceed(streams[timer - timers]);
+}
+
+static void start_timer(int fd, uint64_t ends_ns)
+{
+    if (!timers[fd].loop)
+        uv_timer_init(uv_default_loop(), &timers[fd]);
+    uv_update_time(uv_default_loop()); /* which it cuts to whole milliseconds, so one is added */
+    uv_timer_start(&timers[fd], waited, (uint64_t)clock_ms_until(ends_ns) + 1, 0);
+}
+
+static void stop_timer(int fd)
+{
+    uv_timer_stop(&timers[fd]);
+}
+
 static void sweep(uv_timer_t *timer)
 {
     (void)timer;
@@ -103,6 +126,8 @@ int main(int argc, char **argv)
     server_start(argc, argv, &model);
     conn_allow_push();
     streams = descriptors_table(server_descriptor_limit, sizeof(uv_stream_t *));
+    timers = descriptors_table(server_descriptor_limit, sizeof *timers);
+    conn_time_waits_with(start_timer, stop_timer);
     uv_loop_t *loop = uv_default_loop();
     uv_tcp_t listener;
     if (!loop || uv_tcp_init(loop, &listener) ||

@@ -2,7 +2,8 @@
 conn = declare_dependency(
   dependencies: [protocol, os, threads],
   link_with: static_library('conn', 'common/conn.c', 'common/counters.c', 'common/exchange.c',
-    'common/push.c', 'common/stream.c', 'common/timers.c', 'common/work.c', include_directories: root))
+    'common/push.c', 'common/stream.c', 'common/timers.c', 'common/waits.c', 'common/work.c',
+    include_directories: root))
 
 common = declare_dependency(
   dependencies: [conn, cli, counted_calls],
@@ -21,7 +22,7 @@ else
   kqueue = cc.has_header('sys/event.h') ? present : absent
   evport = cc.has_header('port.h') ? present : absent
 endif
-ring = declare_dependency(sources: 'ring/ring.c')
+ring = declare_dependency(sources: ['ring/ring.c', 'ring/steps.c'])
 
 # One line a model: its name, and what it needs. The source is NAME.c, with _ for -.
 models = {

@@ -17,7 +17,8 @@ static nfds_t watched_count, *slot_of; /* the second is indexed by descriptor */
 
 static void watch(nfds_t slot, int fd, enum conn_want want)
 {
-    watched[slot] = (struct pollfd){.fd = fd, .events = want == CONN_READ ? POLLIN : POLLOUT};
+    int events = want == CONN_READ ? POLLIN : want == CONN_WRITE ? POLLOUT : 0;
+    watched[slot] = (struct pollfd){.fd = fd, .events = (short)events};
     slot_of[fd] = slot;
 }
 
@@ -32,6 +33,8 @@ static void serve(struct conn *conn, nfds_t slot)
     char input[CONN_READ_BYTES];
     if (conn->want == CONN_READ)
         conn_received(conn, input, or_errno(recv(conn->fd, input, sizeof input, 0)));
+    else if (conn->want == CONN_WAIT) /* it asked for no event, so this is a reset */
+        conn->want = CONN_CLOSE;
     bool room = true; /* there nearly always is, so write before asking */
     for (int i = 0; i < CONN_BUDGET && room && conn->want == CONN_WRITE; i++)
         room = conn_sent(conn, or_errno(send(conn->fd, conn->output, conn->output_bytes, 0)));
@@ -49,6 +52,7 @@ int main(int argc, char **argv)
 {
     server_start(argc, argv, &model);
     conn_allow_push();
+    conn_time_waits();
     watched = descriptors_table(server_descriptor_limit, sizeof *watched);
     slot_of = descriptors_table(server_descriptor_limit, sizeof *slot_of);
     int listener = listener_open(SOCK_NONBLOCK);
@@ -56,7 +60,7 @@ int main(int argc, char **argv)
     listener_announce();
 
     for (;;) {
-        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
+        /* The timeout is -1, or the time until a /wait ends or idle clients are looked for. */
         int ready = poll(watched, watched_count, timers_expire());
         if (ready < 0 && errno == EINVAL) /* too many: macOS takes 10,240 */
             conn_close(conn_of(watched[--watched_count].fd));
@@ -70,7 +74,7 @@ int main(int argc, char **argv)
             else
                 serve(conn_of(watched[slot].fd), slot);
         }
-        for (struct conn *conn; (conn = conn_next_woken());) /* by a publish */
+        for (struct conn *conn; (conn = conn_next_woken());) /* by a timer or a publish */
             serve(conn, slot_of[conn->fd]);
     }
 }

@@ -39,6 +39,7 @@ int main(int argc, char **argv)
 {
     server_start(argc, argv, &model);
     conn_allow_push();
+    conn_time_waits();
     watched = descriptors_table(server_descriptor_limit, sizeof *watched);
     int listener = listener_open(SOCK_NONBLOCK);
     listener_announce();
@@ -46,7 +47,7 @@ int main(int argc, char **argv)
     for (;;) {
         for (size_t slot = watched_count; slot-- > 0;) /* nearly every read says EAGAIN */
             serve(slot);
-        while (conn_next_woken()) /* by a publish: the next pass will write to it */
+        while (conn_next_woken()) /* by a timer or a publish: the next pass will write to it */
             continue;
         accept_clients(listener);
         timers_expire();

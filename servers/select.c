@@ -30,7 +30,7 @@ static void watch(int fd, enum conn_want want)
 {
     want_read[fd / WORD_BITS] &= ~BIT(fd);
     want_write[fd / WORD_BITS] &= ~BIT(fd);
-    if (want != CONN_CLOSE)
+    if (want == CONN_READ || want == CONN_WRITE)
         (want == CONN_READ ? want_read : want_write)[fd / WORD_BITS] |= BIT(fd);
     if (fd > highest)
         highest = fd;
@@ -62,6 +62,7 @@ int main(int argc, char **argv)
 {
     server_start(argc, argv, &model);
     conn_allow_push();
+    conn_time_waits();
     size_t words = server_descriptor_limit / WORD_BITS + 1;
     want_read = descriptors_table(words, sizeof(word));
     want_write = descriptors_table(words, sizeof(word));
@@ -75,7 +76,7 @@ int main(int argc, char **argv)
         size_t bytes = (highest / WORD_BITS + 1) * sizeof(word);
         memcpy(readable, want_read, bytes); /* select overwrites its arguments */
         memcpy(writable, want_write, bytes);
-        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
+        /* The timeout is -1, or the time until a /wait ends or idle clients are looked for. */
         int ready = select(highest + 1, (fd_set *)readable, (fd_set *)writable, NULL,
                            timers_expire_for_select());
         for (int fd = 0; ready > 0; fd++) {
@@ -87,7 +88,7 @@ int main(int argc, char **argv)
             else
                 serve(conn_of(fd));
         }
-        for (struct conn *conn; (conn = conn_next_woken());) /* by a publish */
+        for (struct conn *conn; (conn = conn_next_woken());) /* by a timer or a publish */
             serve(conn);
     }
 }

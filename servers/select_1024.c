@@ -19,7 +19,7 @@ static void watch(int fd, enum conn_want want)
 {
     FD_CLR(fd, &want_read);
     FD_CLR(fd, &want_write);
-    if (want != CONN_CLOSE)
+    if (want == CONN_READ || want == CONN_WRITE)
         FD_SET(fd, want == CONN_READ ? &want_read : &want_write);
     if (fd > highest)
         highest = fd;
@@ -55,13 +55,14 @@ int main(int argc, char **argv)
 {
     server_start(argc, argv, &model);
     conn_allow_push();
+    conn_time_waits();
     int listener = listener_open(SOCK_NONBLOCK);
     watch(listener, CONN_READ);
     listener_announce();
 
     for (;;) {
         fd_set readable = want_read, writable = want_write; /* select overwrites its arguments */
-        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
+        /* The timeout is -1, or the time until a /wait ends or idle clients are looked for. */
         int ready = select(highest + 1, &readable, &writable, NULL, timers_expire_for_select());
         for (int fd = 0; ready > 0; fd++) {
             if (!FD_ISSET(fd, &readable) && !FD_ISSET(fd, &writable))
@@ -72,7 +73,7 @@ int main(int argc, char **argv)
             else
                 serve(conn_of(fd));
         }
-        for (struct conn *conn; (conn = conn_next_woken());) /* by a publish */
+        for (struct conn *conn; (conn = conn_next_woken());) /* by a timer or a publish */
             serve(conn);
     }
 }

@@ -13,10 +13,11 @@ static size_t buffer_count = SERVER_BATCH;
 
 static const struct server_model model = {
     "One loop on io_uring: multishot receives, and sends with no completion.",
-    {{"buffers", "N", "the buffers that all reads share; default 512", &buffer_count}},
+    {{"buffers", "N", "the buffers that all reads share; default 512", &buffer_count},
+     STEPS_OF_TUNED},
 };
 
-enum operation { OTHER = RING_NO_TAG, ACCEPT, RECEIVE, SEND, TIMER };
+enum operation { OTHER = RING_NO_TAG, ACCEPT, RECEIVE, SEND, TIMER, WAIT };
 #define TAG(operation, fd) ((uint64_t)(fd) << 8 | (operation))
 
 static struct pending {
@@ -65,7 +66,7 @@ static void received(struct conn *conn, const struct io_uring_cqe *cqe)
         own->receive = cqe->res == -ENOBUFS ? PARKED : NO_RECEIVE;
     if (conn->want == CONN_READ && cqe->res != -ENOBUFS && cqe->res != -ECANCELED) {
         conn_received(conn, ring_buffer(cqe), cqe->res);
-    } else if (conn->want == CONN_WRITE && cqe->res > 0) { /* an end of file will come again */
+    } else if (conn->want != CONN_CLOSE && cqe->res > 0) { /* an end of file will come again */
         if (conn_received_early(conn, ring_buffer(cqe), cqe->res) > CONN_READ_BYTES)
             io_uring_prep_cancel64(ring_queue(OTHER), cqe->user_data, 0);
     }
@@ -80,6 +81,26 @@ static void sent(struct conn *conn, int result)
         list(conn->fd);
     else /* the socket is full: this time the kernel waits for room */
         start_sending(conn, false);
+}
+
+static void start_timer(int fd, uint64_t ends_ns)
+{
+    ring_timeout(fd, ends_ns, TAG(WAIT, fd));
+}
+
+static void stop_timer(int fd)
+{
+    io_uring_prep_timeout_remove(ring_queue(OTHER), TAG(WAIT, fd), 0);
+}
+
+/* A timer that was stopped completes too, and by then its descriptor may be another client's. */
+static void waited(struct conn *conn)
+{
+    uint64_t ends_ns = conn_wait_ends_ns(conn);
+    if (ends_ns && ends_ns <= clock_now_ns() && conn->want != CONN_CLOSE) {
+        conn_resume(conn);
+        list(conn->fd);
+    }
 }
 
 static void finish(struct conn *conn)
@@ -108,7 +129,8 @@ static bool proceed(void)
         if (conn->want == CONN_READ && own->receive == NO_RECEIVE)
             start_receiving(conn->fd);
         else if (conn->want == CONN_WRITE && own->send == NO_SEND)
-            start_sending(conn, own->receive == RECEIVING && conn_reads_next(conn));
+            start_sending(conn, own->receive == RECEIVING && conn_reads_next(conn) &&
+                                    steps_have(STEP_SKIPPED));
         else if (conn->want == CONN_CLOSE && own->receive == RECEIVING)
             shutdown(conn->fd, SHUT_RDWR); /* ends the receive, which keeps the socket open */
         else if (conn->want == CONN_CLOSE)
@@ -125,6 +147,7 @@ int main(int argc, char **argv)
 {
     server_start(argc, argv, &model);
     conn_allow_push();
+    conn_time_waits_with(start_timer, stop_timer);
     ring_set_up(buffer_count);
     ring_set_up_files();
     pending = descriptors_table(server_descriptor_limit, sizeof *pending);
@@ -152,6 +175,8 @@ int main(int argc, char **argv)
                 sent(conn_of(fd), cqe->res);
             else if (operation == ACCEPT && (fd = ring_accepted(cqe)) >= 0)
                 list(conn_open(fd)->fd);
+            else if (operation == WAIT)
+                waited(conn_of(fd));
             else if (operation == TIMER)
                 ring_sweep(TIMER);
             events += operation == RECEIVE || operation == ACCEPT;

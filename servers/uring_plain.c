@@ -13,10 +13,11 @@ static size_t buffer_count = SERVER_BATCH;
 
 static const struct server_model model = {
     "One loop on io_uring, with one operation at a time for each connection.",
-    {{"buffers", "N", "the buffers that all reads share; default 512", &buffer_count}},
+    {{"buffers", "N", "the buffers that all reads share; default 512", &buffer_count},
+     STEPS_OF_PLAIN},
 };
 
-enum { ACCEPTED = -1, TIMER = -2 }; /* any other completion is tagged with its descriptor */
+enum { ACCEPTED = -1, TIMER = -2, LIMIT = -3 }; /* any other completion has its descriptor */
 
 /* Connections whose read found no buffer. To ask again at once would only fail again. */
 static int *parked;
@@ -30,6 +31,10 @@ static void proceed(struct conn *conn)
         sqe->flags |= IOSQE_BUFFER_SELECT;
         sqe->buf_group = RING_BUFFER_GROUP;
         sqe->ioprio |= IORING_RECVSEND_POLL_FIRST; /* the next request is rarely there yet */
+        if (conn_wait_ends_ns(conn))
+            ring_limit(sqe, conn_wait_ends_ns(conn), LIMIT);
+    } else if (conn->want == CONN_WAIT) {
+        ring_timeout(conn->fd, conn_wait_ends_ns(conn), conn->fd);
     } else if (conn->want == CONN_WRITE) {
         io_uring_prep_send(ring_queue(conn->fd), conn->fd, conn->output, conn->output_bytes, 0);
     } else {
@@ -43,7 +48,9 @@ static void serve(struct conn *conn, const struct io_uring_cqe *cqe)
         parked[pushed++ % server_descriptor_limit] = conn->fd;
         return;
     }
-    if (conn->want == CONN_READ)
+    if (conn->want == CONN_WAIT || cqe->res == -ECANCELED)
+        conn_resume(conn);
+    else if (conn->want == CONN_READ)
         conn_received(conn, ring_buffer(cqe), cqe->res);
     else
         conn_sent(conn, cqe->res);
@@ -54,6 +61,7 @@ static void serve(struct conn *conn, const struct io_uring_cqe *cqe)
 int main(int argc, char **argv)
 {
     server_start(argc, argv, &model);
+    conn_time_waits_with(NULL, NULL);
     ring_set_up(buffer_count);
     parked = descriptors_table(server_descriptor_limit, sizeof *parked);
     ring_accept(listener_open(0), ACCEPTED);
@@ -71,7 +79,7 @@ int main(int argc, char **argv)
                 serve(conn_of(fd), cqe);
             else if (fd == TIMER)
                 ring_sweep(TIMER);
-            else if ((fd = ring_accepted(cqe)) >= 0)
+            else if (fd == ACCEPTED && (fd = ring_accepted(cqe)) >= 0)
                 proceed(conn_open(fd));
             io_uring_cqe_seen(&ring, cqe);
         }

@@ -12,7 +12,7 @@
 /* The header that tells a poller that the next message is there already. */
 #define REPLY_MORE "More-Messages"
 
-enum { REPLY_STATS_MAX_BYTES = 512, REPLY_MAX_BYTES = 704 };
+enum { REPLY_STATS_MAX_BYTES = 704, REPLY_MAX_BYTES = 896 };
 
 /*
  * Writes at most REPLY_MAX_BYTES to `output` and returns how many. That is the whole reply, unless

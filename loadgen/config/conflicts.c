@@ -1,6 +1,7 @@
 #include "loadgen/config/conflicts.h"
 
 #include "loadgen/config/variables.h"
+#include "os/clock.h"
 #include "os/exit_status.h"
 
 #include <err.h>
@@ -67,6 +68,18 @@ static void check_requests(const struct options *options)
                      variables_shown(kind->target).text);
 }
 
+static void check_wait(const struct options *options)
+{
+    bool is_plain = !options->has_mix && !options->push && !options->url.raw &&
+                    !options->url.websocket && !options->method && !options->body.data;
+    bool one_at_a_time =
+        options->pipeline == 1 && !options->new_connection && !options->requests_per_connection;
+    refuse_if(options->wait_ns && !(is_plain && one_at_a_time),
+              "--wait sends one GET at a time, on connections that stay open. For another load, "
+              "ask for the path /wait/MS.");
+    refuse_if(options->wait_ns % NS_PER_MS, "--wait needs whole milliseconds, such as 500ms.");
+}
+
 static void check_framing(const struct options *options)
 {
     const struct headers *headers = &options->headers;
@@ -106,6 +119,7 @@ void conflicts_check(const struct options *options)
 {
     check_transport(options);
     check_requests(options);
+    check_wait(options);
     check_framing(options);
     check_clients(options);
     int to_stdout = 0;

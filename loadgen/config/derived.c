@@ -2,9 +2,11 @@
 
 #include "loadgen/config/request_file.h"
 #include "loadgen/config/variables.h"
+#include "os/clock.h"
 #include "os/exit_status.h"
 
 #include <err.h>
+#include <inttypes.h>
 #include <string.h>
 
 void derived_find_peer(struct options *options)
@@ -35,8 +37,12 @@ void derived_list_requests(struct options *options, const char *const *varying, 
     options->has_mix = options->mix.count > 0;
     if (!options->has_mix && count)
         errx(EXIT_USAGE, "--varying is for the routes of --requests or --mix. Use --any-body.");
+    static char wait_path[40];
+    snprintf(wait_path, sizeof wait_path, "/wait/%" PRIu64, options->wait_ns / NS_PER_MS);
     if (!options->has_mix)
-        requests_add(&options->mix, (struct request_kind){.weight = 1});
+        requests_add(
+            &options->mix,
+            (struct request_kind){.weight = 1, .target = options->wait_ns ? wait_path : NULL});
     requests_complete(&options->mix, options->method, options->body);
     options->routes = routes_group(&options->mix, options->requests_path);
     for (size_t i = 0; i < count; i++)

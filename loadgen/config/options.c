@@ -264,6 +264,10 @@ static const struct option_row rows[] = {
      .text = &parsed.requests_path},
     {"mix", "LIST", "or in short, like '95:/compute/50,4:/sleep/20,1:POST /echo'",
      .read = read_mix},
+    {"wait", "T",
+     "timed requests ask for /wait/T, and the latency beyond that is recorded;\n"
+     "the URL's path only verifies the connections",
+     .duration_ns = &parsed.wait_ns, .least = NS_PER_MS},
 
     {.help = "Push (a ws:// or wss:// URL without --push times round trips of the body)"},
     {"push", "KIND",
@@ -399,6 +403,7 @@ struct options options_parse(int argc, char **argv)
     /* Over a second, so that a reply which holds the time is seen to vary. */
     if (parsed.warmup_ns == NOT_GIVEN)
         parsed.warmup_ns = (parsed.requests_path ? 1100 : 200) * NS_PER_MS;
+    parsed.timeout_ns += parsed.wait_ns;
     if (parsed.new_connection)
         parsed.requests_per_connection = 1;
     if (parsed.slow_path && !parsed.slow_calls)

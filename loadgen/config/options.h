@@ -38,6 +38,7 @@ struct options {
     enum arrivals arrivals;
     enum pacing pacing;
     uint64_t duration_ns, warmup_ns, timeout_ns;
+    uint64_t wait_ns; /* that each timed request asks the server for; or 0 */
     size_t pipeline;
     size_t requests_per_connection; /* 0 for no limit */
     const char *requests_path;

@@ -29,6 +29,11 @@ struct server_counters server_counters_parse(const char *json)
     counters.dropped = json_integer_value(json_object_get(object, "dropped"));
     counters.cpu_ns = json_integer_value(json_object_get(object, "cpu_ns"));
     counters.rss_bytes = json_integer_value(json_object_get(object, "rss_bytes"));
+    const json_t *accepted = json_object_get(object, "accepted_by_worker");
+    if (json_array_size(accepted) <= MAX_LISTED_WORKERS)
+        counters.workers = json_array_size(accepted);
+    for (size_t i = 0; i < counters.workers; i++)
+        counters.accepted_by_worker[i] = json_integer_value(json_array_get(accepted, i));
     const char *system = json_string_value(json_object_get(object, "system"));
     if (system && is_known_system(system))
         snprintf(counters.system, sizeof counters.system, "%s", system);

@@ -96,11 +96,18 @@ void workload_make(struct workload *workload, const struct options *options)
             workload->commonest = i;
     }
     make_heartbeat(workload, options);
+    if (options->wait_ns) {
+        const struct message *timed = &workload->kinds[0].message;
+        workload->opening = message_get(options, NULL, 0, timed->rule);
+        workload->opening.accepted = timed->accepted;
+        workload->opening.route = timed->route;
+    }
 }
 
 void workload_free(struct workload *workload, const struct options *options)
 {
     free(workload->handshake.bytes);
+    free(workload->opening.bytes);
     free(workload->own_heartbeat.message.bytes);
     for (size_t i = 0; i < workload->count; i++) {
         free(workload->kinds[i].message.bytes);

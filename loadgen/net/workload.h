@@ -15,6 +15,7 @@ struct workload {
     double *shares_up_to; /* of the requests: each kind's, with the kinds before it */
     struct route_replies *routes;
     struct workload_kind own_heartbeat; /* with --heartbeat-path */
+    struct message opening;             /* with --wait: a request that does not wait */
     struct message heartbeat, handshake;
 };
 

@@ -168,6 +168,10 @@ static void add_counters(json_t *object, const struct target_stats *target,
     json_object_set_new(object, "connections",
                         integer_if(target->before.known && target->after.known,
                                    (uint64_t)target->after.connections));
+    json_t *accepted = json_array();
+    for (size_t i = 0; i < target->after.workers; i++)
+        json_array_append_new(accepted, count((uint64_t)target->after.accepted_by_worker[i]));
+    json_object_set_new(object, "accepted_by_worker", accepted);
     json_object_set_new(object, "context_switches", whole(figures->context_switches));
     json_object_set_new(object, "context_switches_per_request",
                         real(figures->per_request.context_switches));

@@ -195,6 +195,9 @@ void record_add_parts(json_t *record, const struct trial *trial, const struct fi
         return;
     if (options->has_mix)
         json_object_set_new(record, "by_request", by_request(trial));
+    if (options->wait_ns && !trial->stats.window.unanswered)
+        json_object_set_new(record, "beyond_wait_us",
+                            percentiles(&trial->stats.window.beyond_wait_ns, 0, 0));
     if (ramp_given(options->ramp))
         json_object_set_new(record, "ramp", ramp(trial));
     if (options->push)

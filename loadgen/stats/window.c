@@ -37,6 +37,7 @@ void window_merge(struct window *into, const struct window *from)
     into->behind |= from->behind;
     into->cores_needed = MAX(into->cores_needed, from->cores_needed);
     histogram_merge(&into->latency_ns, &from->latency_ns);
+    histogram_merge(&into->beyond_wait_ns, &from->beyond_wait_ns);
     histogram_merge(&into->send_lag_ns, &from->send_lag_ns);
     into->pauses_watched |= from->pauses_watched;
     histogram_merge(&into->net_latency_ns, &from->net_latency_ns);

@@ -25,6 +25,7 @@ struct window {
     double cores_needed; /* by a worker that is behind, even if the server took no time */
 
     struct histogram latency_ns, send_lag_ns;
+    struct histogram beyond_wait_ns; /* with --wait, where 0.8% of the whole would hide it */
 
     bool pauses_watched;
     struct histogram net_latency_ns; /* without the requests that a pause may have delayed */

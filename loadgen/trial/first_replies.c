@@ -51,6 +51,8 @@ static void keep_first_body(struct trial *trial, size_t index)
 
 struct message first_replies_request(const struct trial *trial, size_t kind, bool active)
 {
+    if (trial->options->wait_ns) /* or to verify thousands would take minutes */
+        return trial->workload.opening;
     struct message message = trial->workload.kinds[kind].message;
     message.replies = 1;
     message.per_connection *= active;

@@ -111,6 +111,9 @@ static void record_reply(struct request_loop *loop, const struct client *client)
     uint64_t latency_ns = loop->now_ns - client->due_ns;
     int64_t offset_ns = (int64_t)(client->due_ns - loop->start_ns);
     histogram_add(&loop->segment->latency_ns, latency_ns);
+    uint64_t wait_ns = loop->trial->options->wait_ns;
+    if (wait_ns)
+        histogram_add(&window->beyond_wait_ns, MAX(latency_ns, wait_ns) - wait_ns);
     if (loop->trial->options->has_mix)
         segment_note_route(loop->segment, breakdown_route(client->message->route->part),
                            latency_ns);

@@ -116,8 +116,10 @@ static void ask_on_each_active_connection(void *context)
 {
     struct trial *trial = context;
     uint64_t deadline_ns = clock_now_ns() + NS_PER_S / 4;
+    const struct message *message =
+        trial->options->wait_ns ? &trial->workload.opening : trial_message(trial);
     for (size_t i = 0; i < trial->shard.active && clock_now_ns() < deadline_ns; i++)
-        if (!request_loop_ask(trial, trial->active[i], trial_message(trial)))
+        if (!request_loop_ask(trial, trial->active[i], message))
             return;
 }
 

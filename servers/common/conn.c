@@ -8,6 +8,7 @@
 #include "servers/common/counters.h"
 #include "servers/common/stream.h"
 #include "servers/common/timers.h"
+#include "servers/common/waits.h"
 #include "servers/common/work.h"
 
 #include <string.h>
@@ -18,12 +19,14 @@
 enum { LINGER_BYTES = 1024 * 1024 };
 
 static struct conn *conns; /* indexed by descriptor */
-static bool blocking_deferred, waits_allowed;
+static bool blocking_deferred, waits_allowed, waits_timed;
+static void (*start_timer)(int fd, uint64_t ends_ns), (*stop_timer)(int fd);
 
 void conn_init(size_t descriptor_limit)
 {
     conns = descriptors_table(descriptor_limit, sizeof *conns);
     push_init(descriptor_limit);
+    waits_init(descriptor_limit);
 }
 
 struct conn *conn_of(int fd)
@@ -44,6 +47,8 @@ struct conn *conn_open(int fd)
 
 void conn_forget(struct conn *conn)
 {
+    if (stop_timer && conn_wait_ends_ns(conn))
+        stop_timer(conn->fd);
     stream_end(conn);
     exchange_release(conn);
     timers_stop(conn->fd);
@@ -66,6 +71,23 @@ void conn_defer_blocking(void)
 void conn_allow_waits(void)
 {
     waits_allowed = true;
+}
+
+void conn_time_waits_with(void (*start)(int fd, uint64_t ends_ns), void (*stop)(int fd))
+{
+    waits_allowed = waits_timed = true;
+    start_timer = start;
+    stop_timer = stop;
+}
+
+void conn_time_waits(void)
+{
+    conn_time_waits_with(waits_start, waits_stop);
+}
+
+uint64_t conn_wait_ends_ns(const struct conn *conn)
+{
+    return conn->exchange ? conn->exchange->wait_ends_ns : 0;
 }
 
 void conn_allow_push(void)
@@ -162,12 +184,51 @@ static void answer_waiting_requests(struct conn *conn)
         if (request_is_push(request) && (conn->output_bytes > 0 || !stream_start(conn)))
             return;
         if (request_blocks(request)) {
-            if (conn->output_bytes > 0 || blocking_deferred)
+            bool has_timer = waits_timed && request->route == ROUTE_WAIT;
+            if (conn->output_bytes > 0 || blocking_deferred || has_timer)
                 return; /* finished replies go out before anything blocks */
             conn_block(conn);
         }
         answer(conn);
     }
+}
+
+static void want_during_wait(struct conn *conn)
+{
+    const struct exchange *exchange = conn->exchange;
+    bool has_room = exchange->unparsed_bytes < CONN_READ_BYTES;
+    conn->want = has_room && !exchange->input_ended ? CONN_READ : CONN_WAIT;
+}
+
+static void begin_wait(struct conn *conn)
+{
+    conn->exchange->wait_ends_ns = clock_now_ns() + conn_wait_ns(conn);
+    if (start_timer)
+        start_timer(conn->fd, conn->exchange->wait_ends_ns);
+    want_during_wait(conn);
+}
+
+/*
+ * An end of file comes from a client that has left, and from one that has only finished sending.
+ * The first byte of the reply tells them apart, since the first kind answers it with a reset. On
+ * loopback that is here at once. A later one is seen by epoll and poll, or when the wait is over.
+ */
+static bool is_still_there(struct conn *conn)
+{
+    conn->exchange->input_ended = true;
+    ssize_t sent = or_errno(send(conn->fd, "H", 1, MSG_DONTWAIT));
+    conn->exchange->began_early = sent == 1;
+    return sent == -EAGAIN || (sent == 1 && send(conn->fd, "", 0, MSG_DONTWAIT) == 0);
+}
+
+static void received_during_wait(struct conn *conn, const char *input, ssize_t result)
+{
+    bool goes_on = result > 0 ? exchange_keep_input(conn->exchange, input, (size_t)result)
+                              : result == 0 && is_still_there(conn);
+    if (goes_on)
+        want_during_wait(conn);
+    else
+        conn->want = CONN_CLOSE;
 }
 
 /* Decides what the connection wants, now that it has nothing left to send. */
@@ -201,8 +262,10 @@ static void advance(struct conn *conn)
     } else if (exchange->request.route != ROUTE_INCOMPLETE) {
         conn->want = CONN_BLOCK;
         timers_stop(conn->fd); /* the silence is ours */
+        if (waits_timed)
+            begin_wait(conn);
     } else {
-        conn->want = CONN_READ;
+        conn->want = exchange->input_ended ? CONN_CLOSE : CONN_READ;
         if (!exchange->parser.started)
             exchange_release(conn);
     }
@@ -210,7 +273,15 @@ static void advance(struct conn *conn)
 
 void conn_resume(struct conn *conn)
 {
+    struct exchange *exchange = conn->exchange;
+    exchange->wait_ends_ns = 0;
+    conn->wanted = conn->want;
     answer(conn);
+    if (exchange->began_early && conn->output_bytes > 0) {
+        conn->output++;
+        conn->output_bytes--;
+    }
+    exchange->began_early = false;
     conn->want = conn->output_bytes > 0 ? CONN_WRITE : CONN_CLOSE;
 }
 
@@ -222,8 +293,10 @@ bool conn_received(struct conn *conn, const char *input, ssize_t result)
         stream_take_exchange(conn);
 
     struct exchange *exchange = conn->exchange;
-    if (result <= 0 || !exchange) {
-        /* We read only when all is answered, so a half-close loses nothing. */
+    if (exchange && exchange->wait_ends_ns) {
+        received_during_wait(conn, input, result);
+    } else if (result <= 0 || !exchange) {
+        /* Otherwise we read only when all is answered, so a half-close loses nothing. */
         conn->want = CONN_CLOSE;
     } else if (exchange->lingering) {
         exchange->discarded_bytes += (size_t)result;
@@ -241,7 +314,7 @@ bool conn_received(struct conn *conn, const char *input, ssize_t result)
         advance(conn);
         /* A head gets one period from its first byte, however it trickles. A body may trickle. */
         if (conn->want == CONN_READ && conn->exchange && conn->stream != STREAM_LONG_POLL &&
-            (!started || exchange->parser.head_done))
+            !exchange->wait_ends_ns && (!started || exchange->parser.head_done))
             timers_restart(conn->fd);
         /* `input` is the model's again once we return. */
         if (conn->exchange && exchange->unparsed_bytes && !exchange_keep_input(exchange, NULL, 0))
@@ -277,11 +350,15 @@ struct conn *conn_next_woken(void)
     for (int fd; (fd = push_next_to_wake()) >= 0;) {
         if (conns[fd].want != CONN_READ)
             continue;
+        conns[fd].wanted = CONN_READ;
         advance(&conns[fd]);
         if (conns[fd].want != CONN_READ)
             return &conns[fd];
     }
-    return NULL;
+    int fd = waits_next_over();
+    if (fd >= 0)
+        conn_resume(&conns[fd]);
+    return fd >= 0 ? &conns[fd] : NULL;
 }
 
 void conn_await_message(struct conn *conn)

@@ -22,6 +22,7 @@ enum conn_want {
     CONN_READ,
     CONN_WRITE,
     CONN_BLOCK, /* only after conn_defer_blocking */
+    CONN_WAIT,  /* nothing, until a timer runs out; only after conn_time_waits */
 };
 
 struct conn {
@@ -29,7 +30,8 @@ struct conn {
     enum conn_want want;
     const char *output; /* with CONN_WRITE: what to send. It stays put until conn_sent */
     uint32_t output_bytes;
-    uint32_t stream;           /* private */
+    uint16_t wanted;           /* before it was woken or resumed, and so what the model watches */
+    uint16_t stream;           /* private */
     struct exchange *exchange; /* private; NULL while idle, so an idle connection is 32 bytes */
 };
 
@@ -51,7 +53,7 @@ bool conn_received(struct conn *conn, const char *input, ssize_t result);
 bool conn_sent(struct conn *conn, ssize_t result);
 
 /*
- * For a model whose kernel reads without being asked: keeps bytes that came during CONN_WRITE.
+ * For a model whose kernel reads without being asked: keeps bytes that were not wanted yet.
  * Returns how many are kept. Back-pressure is then the model's job: it must stop the reads.
  */
 size_t conn_received_early(struct conn *conn, const char *input, size_t bytes);
@@ -67,6 +69,20 @@ void conn_forget(struct conn *conn);
 
 /* For a model with a thread for each connection: /wait holds up nobody else there. */
 void conn_allow_waits(void);
+
+/*
+ * For a loop: /wait starts a timer. Meanwhile the connection still wants to read, which is how a
+ * client's leaving is noticed. Only when there is no more to read, or no room for it, does it want
+ * CONN_WAIT. conn_next_woken returns it when its time is over, and timers_expire allows for that.
+ */
+void conn_time_waits(void);
+
+/*
+ * The same with the timers of a library or a ring. When one runs out, the model calls conn_resume.
+ * Both functions may be NULL, if the model goes by conn_wait_ends_ns, which is 0 with no wait.
+ */
+void conn_time_waits_with(void (*start)(int fd, uint64_t ends_ns), void (*stop)(int fd));
+uint64_t conn_wait_ends_ns(const struct conn *conn);
 
 /*
  * Push. A publish makes the waiting subscribers want to write, though no byte has come from them.

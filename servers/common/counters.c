@@ -4,6 +4,7 @@
 
 #include <err.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -11,6 +12,7 @@
 struct row {
     _Alignas(64) atomic_llong counts[COUNT_KINDS]; /* a cache line of its own */
     struct row *next_free;
+    bool is_workers;
 };
 
 static struct table {
@@ -92,6 +94,25 @@ void counters_note_stand_in(const char *calls)
     stand_in = calls;
 }
 
+void counters_note_worker(void)
+{
+    ((struct row *)counters_claim())->is_workers = true;
+}
+
+/* A list for JSON, or null if there are no workers, or too many. */
+static void list_accepted(char *text, size_t size)
+{
+    size_t length = 0;
+    for (size_t row = 0; tree_root && row < table->used && length < size; row++)
+        if (table->rows[row].is_workers)
+            length += (size_t)snprintf(text + length, size - length, "%c%lld", length ? ',' : '[',
+                                       (long long)table->rows[row].counts[COUNT_ACCEPTED]);
+    if (length && length + 1 < size)
+        snprintf(text + length, size - length, "]");
+    else
+        snprintf(text, size, "null");
+}
+
 void counters_span_processes(pid_t root)
 {
     tree_root = root;
@@ -109,18 +130,20 @@ void counters_write_json(char *json, size_t size)
     if (table)
         sum_rows(now);
     struct system_usage usage = system_usage_of(tree_root);
-    char rss_bytes[24] = "null";
+    char rss_bytes[24] = "null", accepted[160];
+    list_accepted(accepted, sizeof accepted);
     if (usage.rss_bytes)
         snprintf(rss_bytes, sizeof rss_bytes, "%lld", (long long)usage.rss_bytes);
     snprintf(json, size,
              "{\"connections\":%lld,\"accepted\":%lld,\"refused\":%lld,\"requests\":%lld,"
              "\"wakeups\":%lld,\"events\":%lld,\"syscalls\":%lld,\"context_switches\":%lld,"
              "\"timed_out\":%lld,\"subscribers\":%lld,\"published\":%lld,\"dropped\":%lld,"
+             "\"accepted_by_worker\":%s,"
              "\"cpu_ns\":%lld,\"rss_bytes\":%s,\"system\":\"%.20s%s%s\"}\n",
              now[COUNT_CONNECTIONS], now[COUNT_ACCEPTED], now[COUNT_REFUSED], now[COUNT_REQUESTS],
              now[COUNT_WAKEUPS], now[COUNT_EVENTS], now[COUNT_SYSCALLS],
              (long long)usage.switches + now[COUNT_EXITED_SWITCHES], now[COUNT_TIMED_OUT],
-             now[COUNT_SUBSCRIBERS], now[COUNT_PUBLISHED], now[COUNT_DROPPED],
+             now[COUNT_SUBSCRIBERS], now[COUNT_PUBLISHED], now[COUNT_DROPPED], accepted,
              (long long)usage.cpu_ns, rss_bytes, system_name(),
              stand_in ? " with a stand-in for " : "", stand_in ? stand_in : "");
 }

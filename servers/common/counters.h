@@ -48,6 +48,9 @@ static inline void counters_wakeup(int events)
  */
 void counters_note_stand_in(const char *calls);
 
+/* A forked worker calls this before it counts. /stats then lists what each one has accepted. */
+void counters_note_worker(void);
+
 /* From now on, CPU time and context switches are summed over `root` and its children. */
 void counters_span_processes(pid_t root);
 

@@ -22,6 +22,9 @@ struct exchange {
     const char *body;              /* of a long reply; NULL for the pattern */
     size_t body_offset, body_left; /* what remains of it */
     size_t discarded_bytes;
+    uint64_t wait_ends_ns;        /* 0 unless a timer runs for its request */
+    bool input_ended;             /* during a wait */
+    bool began_early;             /* the first byte of the next reply has been sent */
     struct push_message *message; /* the one that a poll is answered with */
     struct websocket *websocket;  /* while a message is on its way in */
     bool closing;                 /* the last reply has been made */

@@ -60,7 +60,7 @@ static size_t option_value(const struct server_option *option, const char *text)
 
 static void read_options(int argc, char **argv, const struct server_model *model)
 {
-    struct option options[8] = {{"listen", required_argument, NULL, 'l'},
+    struct option options[9] = {{"listen", required_argument, NULL, 'l'},
                                 {"unix", required_argument, NULL, 'u'},
                                 {"idle-timeout", required_argument, NULL, 't'},
                                 {"help", no_argument, NULL, 'h'},

@@ -29,7 +29,7 @@ struct server_option {
 
 struct server_model {
     const char *summary;
-    struct server_option options[3];
+    struct server_option options[4];
 };
 
 /* Every descriptor is below this. */

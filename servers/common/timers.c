@@ -3,6 +3,7 @@
 #include "os/descriptors.h"
 #include "os/system.h"
 #include "servers/common/counters.h"
+#include "servers/common/waits.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -63,37 +64,47 @@ void timers_sweep(void)
     }
 }
 
-int timers_expire(void)
+/* How long a loop may wait; UINT64_MAX for ever. */
+static uint64_t expire_ns(void)
 {
     static uint64_t sweep_ns;
-    if (!timers)
-        return -1;
+    if (!timers && waits_next_ns() == UINT64_MAX)
+        return UINT64_MAX;
     uint64_t now_ns = clock_now_ns();
-    if (now_ns >= sweep_ns) {
+    if (timers && now_ns >= sweep_ns) {
         timers_sweep();
         sweep_ns = now_ns + (uint64_t)timers_interval_ms() * NS_PER_MS;
     }
-    return (int)howmany(sweep_ns - now_ns, NS_PER_MS);
+    uint64_t next_ns = MIN(timers ? sweep_ns : UINT64_MAX, waits_next_ns());
+    return next_ns > now_ns ? next_ns - now_ns : 0;
 }
 
-static struct timeval timeval_of(int ms)
+int timers_expire(void)
 {
-    return (struct timeval){ms / 1000, ms % 1000 * 1000};
+    uint64_t left_ns = expire_ns();
+    return left_ns == UINT64_MAX ? -1 : (int)howmany(left_ns, NS_PER_MS);
+}
+
+static struct timeval timeval_of(uint64_t time_ns)
+{
+    uint64_t time_us = howmany(time_ns, NS_PER_US);
+    return (struct timeval){(time_t)(time_us / 1000000), (int)(time_us % 1000000)};
 }
 
 struct timeval *timers_expire_for_select(void)
 {
     static struct timeval limit;
-    limit = timeval_of(timers_expire());
-    return timers ? &limit : NULL;
+    uint64_t left_ns = expire_ns();
+    limit = timeval_of(left_ns);
+    return left_ns == UINT64_MAX ? NULL : &limit;
 }
 
 struct timespec *timers_expire_as_timespec(void)
 {
     static struct timespec limit;
-    if (timers)
-        limit = clock_timespec((uint64_t)timers_expire() * NS_PER_MS);
-    return timers ? &limit : NULL;
+    uint64_t left_ns = expire_ns();
+    limit = clock_timespec(left_ns);
+    return left_ns == UINT64_MAX ? NULL : &limit;
 }
 
 /* A connection in steady use always has about a whole period left, and so makes no system call. */
@@ -110,7 +121,7 @@ void timers_limit_wait(int fd)
     int left_ms = (int)howmany(timer->progress_ns + timers_timeout_ns - now_ns, NS_PER_MS);
     if (timer->limit_ms && abs(left_ms - timer->limit_ms) <= timers_interval_ms())
         return;
-    struct timeval limit = timeval_of(left_ms);
+    struct timeval limit = timeval_of((uint64_t)left_ms * NS_PER_MS);
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     timer->limit_ms = left_ms;

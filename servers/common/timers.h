@@ -13,7 +13,8 @@
 /* With 0, the default, all of these do nothing. */
 void timers_init(uint64_t timeout_ns, size_t descriptor_limit);
 
-/* For a loop, before it waits: sweeps if that is due. Returns how long it may wait, or -1. */
+/* For a loop, before it waits: sweeps if that is due. Returns the time until the next sweep or the
+ * end of a /wait, or -1. */
 int timers_expire(void);
 struct timeval *timers_expire_for_select(void);
 struct timespec *timers_expire_as_timespec(void);

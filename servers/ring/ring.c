@@ -18,6 +18,7 @@ unsigned ring_wait_flags = IORING_ENTER_GETEVENTS;
 static struct io_uring_buf_ring *free_buffers;
 static char buffers[MAX_BUFFERS][CONN_READ_BYTES];
 static int listening, file_slots;
+static struct __kernel_timespec *deadlines; /* by descriptor; the kernel reads one at the submit */
 
 static void provide_buffer(unsigned id)
 {
@@ -41,10 +42,8 @@ void ring_set_up(size_t buffer_count)
 {
     if (buffer_count > MAX_BUFFERS)
         errx(EXIT_USAGE, "--buffers cannot be %zu. Give at most %d.", buffer_count, MAX_BUFFERS);
-    /* DEFER_TASKRUN: the kernel finishes our I/O when we wait, and never interrupts us for it. */
-    int result = io_uring_queue_init(2 * SERVER_BATCH, &ring,
-                                     IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN |
-                                         IORING_SETUP_SUBMIT_ALL);
+    int result =
+        io_uring_queue_init(2 * SERVER_BATCH, &ring, steps_setup_flags() | IORING_SETUP_SUBMIT_ALL);
     if (result < 0)
         errx(EXIT_UNSUPPORTED, "the kernel refuses io_uring: %s. %s", strerror(-result),
              remedy_for(-result));
@@ -55,8 +54,11 @@ void ring_set_up(size_t buffer_count)
              strerror(-result), result == -ENOMEM ? remedy_for(ENOMEM) : "Try another kernel.");
     if (io_uring_register_ring_fd(&ring) == 1) /* spares each call a look-up */
         ring_wait_flags |= IORING_ENTER_REGISTERED_RING;
+    if (steps_have(STEP_POLLING))
+        ring_wait_flags |= IORING_ENTER_SQ_WAKEUP;
     if (ring.features & IORING_FEAT_NO_IOWAIT)
         ring_wait_flags |= IORING_ENTER_NO_IOWAIT;
+    deadlines = descriptors_table(server_descriptor_limit, sizeof *deadlines);
     /* A fixed cost: pay it now, not as clients arrive. */
     memset(buffers, 0, buffer_count * CONN_READ_BYTES);
     for (unsigned id = 0; id < buffer_count; id++)
@@ -65,6 +67,8 @@ void ring_set_up(size_t buffer_count)
 
 unsigned ring_publish(void)
 {
+    if (!steps_have(STEP_BUFFERS))
+        steps_give_own_buffers(&ring);
     ring.sq.sqe_head = ring.sq.sqe_tail;
     io_uring_smp_store_release(ring.sq.ktail, ring.sq.sqe_tail);
     return io_uring_sq_ready(&ring);
@@ -72,7 +76,7 @@ unsigned ring_publish(void)
 
 void ring_submit_rest(void)
 {
-    while (io_uring_sq_ready(&ring) > 0) {
+    while (ring_publish() > 0) {
         io_uring_submit(&ring);
         counters_add(COUNT_SYSCALLS, 1);
     }
@@ -80,9 +84,9 @@ void ring_submit_rest(void)
 
 struct io_uring_sqe *ring_queue(uint64_t tag)
 {
-    struct io_uring_sqe *sqe;
-    while (!(sqe = io_uring_get_sqe(&ring)))
+    if (io_uring_sq_space_left(&ring) < 2) /* a linked timeout must go in the same submit */
         ring_submit_rest();
+    struct io_uring_sqe *sqe = io_uring_get_sqe(&ring);
     io_uring_sqe_set_data64(sqe, tag);
     return sqe;
 }
@@ -103,6 +107,26 @@ int ring_accepted(const struct io_uring_cqe *cqe)
     return cqe->res >= 0 && listener_admit(cqe->res) ? cqe->res : -1;
 }
 
+static struct __kernel_timespec *deadline_of(int fd, uint64_t ends_ns)
+{
+    struct timespec end = clock_timespec(ends_ns);
+    deadlines[fd] = (struct __kernel_timespec){end.tv_sec, end.tv_nsec};
+    return &deadlines[fd];
+}
+
+void ring_timeout(int fd, uint64_t ends_ns, uint64_t tag)
+{
+    io_uring_prep_timeout(ring_queue(tag), deadline_of(fd, ends_ns), 0, IORING_TIMEOUT_ABS);
+}
+
+void ring_limit(struct io_uring_sqe *sqe, uint64_t ends_ns, uint64_t tag)
+{
+    sqe->flags |= IOSQE_IO_LINK;
+    struct io_uring_sqe *limit = io_uring_get_sqe(&ring);
+    io_uring_prep_link_timeout(limit, deadline_of(sqe->fd, ends_ns), IORING_TIMEOUT_ABS);
+    io_uring_sqe_set_data64(limit, tag);
+}
+
 void ring_sweep(uint64_t tag)
 {
     static struct __kernel_timespec interval;
@@ -116,7 +140,8 @@ void ring_sweep(uint64_t tag)
 void ring_set_up_files(void)
 {
     int slots = MIN(server_descriptor_limit, MAX_FILES);
-    file_slots = io_uring_register_files_sparse(&ring, slots) == 0 ? slots : 0;
+    if (steps_have(STEP_FILES))
+        file_slots = io_uring_register_files_sparse(&ring, slots) == 0 ? slots : 0;
 }
 
 static void update_slot(int slot, int *fd)
@@ -141,6 +166,8 @@ void ring_unregister_file(int fd)
 
 const char *ring_buffer(const struct io_uring_cqe *cqe)
 {
+    if (!steps_have(STEP_BUFFERS))
+        return steps_own_buffer((int)cqe->user_data);
     return buffers[cqe->flags >> IORING_CQE_BUFFER_SHIFT];
 }
 

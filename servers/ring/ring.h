@@ -2,6 +2,7 @@
 #pragma once
 
 #include "servers/common/server.h"
+#include "servers/ring/steps.h"
 
 #include <liburing.h>
 
@@ -31,6 +32,12 @@ void ring_accept(int listener, uint64_t tag);
 
 /* Returns the new client, or -1. Starts the accept again if it has ended. */
 int ring_accepted(const struct io_uring_cqe *cqe);
+
+/* Starts a timeout that ends at that time. A descriptor may have one. */
+void ring_timeout(int fd, uint64_t ends_ns, uint64_t tag);
+
+/* Gives the operation that was just queued until that time, and then ends it with ECANCELED. */
+void ring_limit(struct io_uring_sqe *sqe, uint64_t ends_ns, uint64_t tag);
 
 /* With --idle-timeout: sweeps the timers, and starts a timeout. Call it again on that `tag`. */
 void ring_sweep(uint64_t tag);

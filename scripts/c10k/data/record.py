@@ -228,6 +228,7 @@ class ServerUsage:
     memory_bytes_per_connection: float | None = None
     data_bytes_over_time: list[int] = field(default_factory=list)
     connections: int | None = None
+    accepted_by_worker: list[int] = field(default_factory=list)
     context_switches: int | None = None
     context_switches_per_request: float | None = None
     wakeups: int | None = None
@@ -240,6 +241,17 @@ class ServerUsage:
     uncounted: Uncounted | None = None  # why these figures may leave out some of its work
     system: str | None = None
     found: str | None = None  # the name of its process, if nobody gave its id
+
+    @property
+    def workers_percents(self) -> list[float]:
+        """Of the connections, the largest share first."""
+        total = sum(self.accepted_by_worker)
+        return sorted((100 * each / total for each in self.accepted_by_worker if total),
+                      reverse=True)
+
+    @property
+    def busiest_worker_percent(self) -> float | None:
+        return max(self.workers_percents, default=None)
 
 
 @dataclass
@@ -327,6 +339,7 @@ class LoadRecord(Record):
     statuses: dict[str, int] = field(default_factory=dict)
     by_request: list[RequestKind] = optional([])
     varying: list[str] = optional([])  # routes, whose replies were found to
+    beyond_wait_us: Latency | None = optional()
     passed_over: int | None = optional()
     ramp: list[RampStep] = optional([])
     slow_clients: SlowClients | None = optional()

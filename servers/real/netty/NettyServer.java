@@ -4,14 +4,26 @@ import io.netty.channel.*;
 import io.netty.channel.nio.NioEventLoopGroup;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.handler.codec.http.*;
+import java.util.concurrent.TimeUnit;
 
 public class NettyServer {
     static final byte[] BODY =
         "Hello from c10k. Every server answers with these same 64 bytes.\n".getBytes();
 
-    static class Hello extends SimpleChannelInboundHandler<LastHttpContent> {
+    static final String WAIT = "/wait/";
+
+    static class Hello extends SimpleChannelInboundHandler<HttpRequest> {
         @Override
-        protected void channelRead0(ChannelHandlerContext context, LastHttpContent end) {
+        protected void channelRead0(ChannelHandlerContext context, HttpRequest request) {
+            if (request.uri().startsWith(WAIT)) {
+                long ms = Long.parseLong(request.uri().substring(WAIT.length()));
+                context.executor().schedule(() -> answer(context), ms, TimeUnit.MILLISECONDS);
+            } else {
+                answer(context);
+            }
+        }
+
+        static void answer(ChannelHandlerContext context) {
             FullHttpResponse reply = new DefaultFullHttpResponse(
                 HttpVersion.HTTP_1_1, HttpResponseStatus.OK, Unpooled.wrappedBuffer(BODY));
             HttpUtil.setContentLength(reply, BODY.length);

@@ -1,4 +1,5 @@
 use std::io::Result;
+use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpSocket, TcpStream};
 
@@ -13,6 +14,9 @@ async fn serve(mut socket: TcpStream) -> Result<()> {
     while let Some(line) = lines.next_line().await? {
         if line.is_empty() {
             writer.write_all(REPLY).await?;
+        } else if let Some(rest) = line.strip_prefix("GET /wait/") {
+            let ms = rest.split(' ').next().and_then(|ms| ms.parse().ok());
+            tokio::time::sleep(Duration::from_millis(ms.unwrap_or(0))).await;
         }
     }
     Ok(())

@@ -6,6 +6,7 @@
 #include <ws2tcpip.h>
 
 #define S_ISSOCK(mode) 0
+#define MSG_DONTWAIT 0 /* Windows always takes one more send into its buffer */
 #define SHUT_WR SD_SEND
 #define SHUT_RDWR SD_BOTH
 #define SO_REUSEPORT SO_REUSEADDR /* which on Windows does share a port */
