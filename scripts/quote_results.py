@@ -48,6 +48,8 @@ def markdown(table: Table) -> list[str]:
 
 def chapter_of(place: str) -> Chapter:
     run, outcome = outcome_of(place)
+    if outcome.experiment.shown_as == "map":
+        return run_report.chapters(concluded(place))[0]
     return run_report.chapter(concluded(place.partition("/")[0]), outcome)
 
 

@@ -193,7 +193,7 @@ def make_parser() -> Parser:
     add_run_options(run)
     reproduce = command("reproduce", measuring.reproduce,
                         "rerun the classics beside the originals")
-    reproduce.add_argument("experiments", nargs="*", metavar="NAME", help="default: all eight")
+    reproduce.add_argument("experiments", nargs="*", metavar="NAME", help="default: all ten")
     add_run_options(reproduce)
     add_questions(command)
     compare = command("compare", commands.compare_command, "set two runs side by side")

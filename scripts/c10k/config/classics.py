@@ -11,7 +11,8 @@ from ..values.words import normal, suggest
 from . import claims, experiment_file, ini
 
 FOLDER = layout.DATA / "experiments/classics"
-NAMES = ["kerrisk", "kegel", "libevent", "libenzi", "lemon", "gammo", "seda", "webfaction"]
+NAMES = ["kerrisk", "kegel", "libevent", "libenzi", "lemon", "gammo", "seda", "webfaction",
+         "cloudflare", "loom"]
 
 
 def published(name: str, classic: ini.Section) -> list[PublishedSeries]:

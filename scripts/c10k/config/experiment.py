@@ -3,6 +3,7 @@ generator to say, so only what it cannot know is checked here."""
 import dataclasses
 import hashlib
 import itertools
+import math
 import re
 import warnings
 from pathlib import Path
@@ -24,6 +25,7 @@ from .request_files import reading
 
 MAX_POINTS = 100
 MESSAGES_PER_S = 1
+SPARE_SHARE = 0.1
 ALWAYS_CHECKED = [measures.CPU_PER_REQUEST, measures.P50, measures.P99, measures.NET_P99,
                   measures.PEAK_MEMORY, measures.MEMORY]
 
@@ -162,7 +164,7 @@ def check_load(section: ini.Section, experiment: LoadExperiment) -> None:
     chooses_path = {"bytes": any(point.bytes != PLAIN_REPLY_BYTES for point in points),
                     "work": any(point.work for point in points),
                     "path": experiment.path, "mix": workload.mix,
-                    "requests": workload.request_file}
+                    "requests": workload.request_file, "wait": workload.wait_s}
     choosers = [key for key, used in chooses_path.items() if used]
     if len(choosers) > 1:
         raise UsageError(f"{section[choosers[0]].origin}: {choosers[0]} chooses the path, and so "
@@ -196,6 +198,18 @@ def as_push(section: ini.Section, values: dict[str, Any]) -> PushExperiment:
     experiment.figures = list(dict.fromkeys((MEASURES[name].in_push or MEASURES[name]).name
                                             for name in experiment.figures))
     return experiment
+
+
+def kept_in_progress(section: ini.Section, points: list[Point], wait_s: float) -> list[Point]:
+    """By Little's law that takes a rate of their number over the wait. It also takes some spare
+    connections, or a late reply would hold up the next request."""
+    if not wait_s or not are_default(section, "connections", "active", "rate"):
+        raise UsageError(f"{section['in_progress'].origin}: it needs a wait, such as 500ms, and "
+                         "chooses the connections and the rate by itself.")
+    counts = [point.in_progress + math.ceil(SPARE_SHARE * point.in_progress) for point in points]
+    return [dataclasses.replace(point, connections=count, active=count,
+                                rate=point.in_progress / wait_s)
+            for point, count in zip(points, counts)]
 
 
 def are_default(section: ini.Section, *keys: str) -> bool:
@@ -233,6 +247,8 @@ def with_load(section: ini.Section, common: dict[str, Any], folder: Path,
         values["new_connection"] = True
         values["workload"] = dataclasses.replace(values["workload"], headers=[
             line for line in headers if not requests.asks_to_close(line)])
+    if values["points"][-1].in_progress:
+        values["points"] = kept_in_progress(section, values["points"], values["workload"].wait_s)
     values["rates_are_shares"] = section.read("rate", read_shares)
     values["finds_warm_ups"] = "auto" in section.word("warmup")
     if not values["points"][-1].slow_calls:

@@ -83,6 +83,8 @@ class Experiment:
     figures: Annotated[list[str], Option(
         read_figures, default="cpu_percent, cpu_us_per_request, p50_us, p99_us")] = optional([])
     fit: Switch = optional(False)  # sizes that the machine cannot hold are marked, and not refused
+    # steps: each server against the one before it. map: with other such experiments, in one grid.
+    shown_as: Annotated[str, Option(words.one_of(["steps", "map"]))] = optional("")
     panel: Text = optional("")
     x_name: Text = optional("")
     y_name: Text = optional("")
@@ -115,7 +117,7 @@ class Experiment:
     @property
     def sweeps_sizes(self) -> bool:
         """A server's noise is then pooled over the points. Another sweep can change it manyfold."""
-        return self.sweep == "connections" and len(self.points) > 1
+        return self.sweep in ("connections", "in_progress") and len(self.points) > 1
 
     @property
     def capacity_bound_s(self) -> float:

@@ -140,6 +140,9 @@ CONNECT_TIME = Measure(
 HANDSHAKE = Measure(
     "handshake_us", "tls.handshake_us.p50", "TLS handshake", "us",
     "How long does a TLS handshake take?")
+BUSIEST_WORKER = Measure(
+    "busiest_worker_percent", "server.busiest_worker_percent", "share of the busiest worker", "%",
+    "How many of the connections does one worker get?", most=100)
 
 MEASURES = {measure.name: measure for measure in [
     CPU_SHARE, CPU_PER_REQUEST, P50, P90, P99, P99_9,
@@ -156,7 +159,11 @@ MEASURES = {measure.name: measure for measure in [
             "I/O system calls per request", "", "How many system calls does a request take?"),
     Measure("context_switches_per_request", "server.context_switches_per_request",
             "context switches per request", "", "How many context switches does a request take?"),
-    CONNECT_TIME, HANDSHAKE, LAST_DELIVERY, CPU_PER_DELIVERY,
+    Measure("beyond_wait_p50_us", "beyond_wait_us.p50", "p50 beyond the wait", "us",
+            "How late is the median reply?"),
+    Measure("beyond_wait_p99_us", "beyond_wait_us.p99", "p99 beyond the wait", "us",
+            "How late are the slowest 1% of replies?", tail=True),
+    BUSIEST_WORKER, CONNECT_TIME, HANDSHAKE, LAST_DELIVERY, CPU_PER_DELIVERY,
     Measure("bytes_per_delivery", "deliveries.bytes_both_ways", "traffic per delivery", "bytes",
             "How many bytes go both ways for one delivery?"),
     Measure("held", "connections.verified", "connections held", "",

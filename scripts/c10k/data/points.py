@@ -9,7 +9,7 @@ from .options import REQUESTS, Option
 from .typed import optional
 
 Sweep = Literal["connections", "active", "rate", "bytes", "pipeline", "slow_calls", "cores",
-                "work"]
+                "work", "in_progress"]
 FIRST_SEARCH_RATE = 256
 PLAIN_REPLY_BYTES = 64
 
@@ -64,6 +64,9 @@ class Point:
     work: Annotated[int, Option(
         read_work_us, "T", "computing for each request, such as 50us", default="0",
         heading=REQUESTS)] = optional(0)  # microseconds of /compute
+    # With a wait. The connections and the rate follow from it.
+    in_progress: Annotated[int, Option(
+        counter(0, bounds.MAX_CONNECTIONS), default="0")] = optional(0)
 
     def value(self, sweep: Sweep) -> float:
         return float(getattr(self, sweep))
@@ -84,4 +87,5 @@ SWEEPS: dict[Sweep, Setting] = {
     "slow_calls": Setting("slow calls at once", "", "slow calls: {}"),
     "cores": Setting("server cores", "", "{} cores"),
     "work": Setting("computing per request", "us", "{} of work"),
+    "in_progress": Setting("requests in progress", "", "{} in progress"),
 }

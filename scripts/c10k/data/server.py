@@ -105,6 +105,7 @@ class Protocol:
     expect: Annotated[str, Option(requests.escaped_bytes, conceal=secrets.hidden)] = optional("")
     path: Annotated[str, Option(requests.path, conceal=secrets.in_target)] = optional("")
     fixed_reply: Switch = optional(False)
+    can_wait: Switch = optional(False)  # it has /wait, though its reply is fixed
     no_push: Text = optional("")  # why it cannot
 
 

@@ -84,6 +84,11 @@ class Workload:
         requests.mix, "LIST", "or in short, like '95:/compute/50,5:/sleep/20'",
         heading=REQUESTS, replaces=("path", "requests"), sent=True,
         conceal=requests.concealed_mix)] = optional([])
+    wait_s: Annotated[float, Option(
+        lambda text: quantities.seconds(text, 0.001), "T", "or each request waits that long in the "
+        "server, as for a backend", heading=REQUESTS, replaces=("path", "mix", "requests"),
+        sent=True, needs_unbroken_load=True,
+        caption=lambda time_s: f"each waiting {show(1e6 * time_s, 'us')}")] = optional(0)
     status: Annotated[str, Option(
         requests.statuses, "LIST", "the statuses that are right, like 200,302; default 2xx",
         heading=REQUESTS, sent=True)] = optional("")

@@ -43,6 +43,8 @@ def path_at(experiment: LoadExperiment, point: Point, server: Server) -> str:
         return experiment.path or "/"
     if server.listening.websocket:
         return "/ws"
+    if experiment.workload.wait_s:  # to verify and to warm up, with the same code and less time
+        return "/wait/1"
     if point.work:
         return f"/compute/{point.work}"
     return "/" if point.bytes == PLAIN_REPLY_BYTES else f"/bytes/{point.bytes}"

@@ -68,7 +68,9 @@ def check_path(server: Server, load: Load) -> None:
     if protocol.fixed_reply and load.workload.request_file:
         raise TrialError("unsupported", "it has one fixed reply, and no routes")
     paths = [entry[entry.index("/"):] for entry in load.workload.mix] or [load.path or "/"]
-    if protocol.fixed_reply and (others := [path for path in paths if path != "/"]):
+    others = [path for path in paths
+              if path != "/" and not (protocol.can_wait and path.startswith("/wait/"))]
+    if protocol.fixed_reply and others:
         raise TrialError("unsupported", f"it has one fixed reply, and no {others[0]}")
 
 

@@ -3,13 +3,13 @@ from ...analysis import findings, idle_cost
 from ...analysis.conclusions import Conclusions
 from ...analysis.results import Outcome, Run
 from ...analysis.verdicts import Finding
-from ...data.measures import MEMORY_PER_CONNECTION, NET_P99, P99, Measure
+from ...data.measures import BUSIEST_WORKER, MEMORY_PER_CONNECTION, NET_P99, P99, Measure
 from .. import overview, side_by_side, tables
 from ..chapter import Chapter
 from ..pages import page, summary
 from ..plots import figures, forest, percentiles
 from ..sentences import answer, captions, conditions, notes
-from . import capacity, classics, designs, lessons, why, workload
+from . import capacity, cheapest, classics, designs, lessons, steps, why, workers, workload
 from . import gate as gate_report
 from . import idle_cost as idle_report
 
@@ -100,6 +100,10 @@ def chapter(concluded: Conclusions, outcome: Outcome) -> Chapter:
         add_overview(content, concluded, outcome)
     add_ratios(content, run, outcome, found)
     add_requests(content, run, outcome, found)
+    if outcome.experiment.shown_as == "steps":
+        steps.add_to(content, run, outcome)
+    if BUSIEST_WORKER in outcome.measures:
+        content.exhibits[:0] = workers.exhibits(run, outcome)
     content.findings += notes.caveats(run, outcome, concluded.gate)
     content.lead = content.exhibits.pop(0)
     why.add_to(content, run, outcome)
@@ -112,7 +116,10 @@ def chapters(concluded: Conclusions) -> list[Chapter]:
         return classics.chapters(run)
     if run.environment.lesson:
         return [lessons.chapter(run, run.environment.lesson)] if run.outcomes else []
-    return [chapter(concluded, outcome) for outcome in run.outcomes]
+    mapped = [outcome for outcome in run.outcomes if outcome.experiment.shown_as == "map"]
+    found = [cheapest.chapter(run, mapped)] if mapped else []
+    return found + [chapter(concluded, outcome) for outcome in run.outcomes
+                    if outcome.experiment.shown_as != "map"]
 
 
 def data_files(concluded: Conclusions) -> dict[str, str]:

@@ -16,6 +16,8 @@ TICKS = [1.1, 1.2, 1.5, 2, 3, 5, 10, 20, 50, 100, 1000, 10_000]
 FAR = 2  # a ratio beyond this is an arrow, if drawing it would flatten the close ones
 FILLED, HOLLOW, NO_MARKER = 7, 6, 0
 MAX_PANELS = 5
+LEGEND = (f"Lines are {stats.CONFIDENCE:.0%} intervals. Dashed: the tolerance. Hollow: the "
+          "interval lies across it. Arrow: off the scale.")
 
 
 @dataclass
@@ -131,10 +133,8 @@ def exhibit(run: Run, outcome: Outcome, found: list[Finding],
         else:
             shown = [panels[at] for at in sorted({0, (len(panels) - 1) // 2, len(panels) - 1})]
         what = labels.capitalised(lead.noun)
-    legend = (f"Lines are {stats.CONFIDENCE:.0%} intervals. Dashed: the tolerance. Hollow: the "
-              "interval lies across it. Arrow: off the scale.")
     return (Forest(f"{slug(outcome.name)}-ratios", f"Which differ from {outcome.baseline.label}?",
-                   [*captions.setting(run, outcome), legend,
+                   [*captions.setting(run, outcome), LEGEND,
                     *captions.flags(outcome, with_marks=False)], rows, shown,
                    f"{what}, as a ratio to {outcome.baseline.label}'s"),
             table(outcome, panels, what))

@@ -8,7 +8,7 @@ from ...data.record import Method
 from ...text import printable, show
 from . import labels
 
-PLAIN = {"pipeline": 1, "slow_calls": 0, "cores": 1, "work": 0}  # not worth a mention
+PLAIN = {"pipeline": 1, "slow_calls": 0, "cores": 1, "work": 0, "in_progress": 0}  # not mentioned
 METHODS: dict[Method, str] = {"paired": "in paired turns", "unbroken": "under unbroken load",
                               "simultaneous": "under load at the same time"}
 
