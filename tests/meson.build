@@ -1,7 +1,7 @@
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   foreach name : ['conn', 'reply_reader', 'histogram', 'schedule', 'options', 'status', 'shard',
-    'quantity', 'segment', 'figures']
+    'quantity', 'segment', 'figures', 'waits']
     test(name, executable('test-' + name, 'unit' / name + '_test.c',
       dependencies: [cmocka, conn, loadgen]), args: name == 'quantity' ? files('quantities.tsv') : [],
       suite: 'unit', timeout: 120)

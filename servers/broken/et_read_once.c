@@ -68,6 +68,7 @@ int main(int argc, char **argv)
 {
     server_start(argc, argv, &model);
     conn_allow_push();
+    conn_time_waits();
     epoll = server_must(epoll_create1(0), "epoll_create1");
     int listener = listener_open(SOCK_NONBLOCK);
     struct epoll_event clients = {.events = EPOLLIN, .data.fd = listener};
@@ -76,7 +77,7 @@ int main(int argc, char **argv)
 
     for (;;) {
         struct epoll_event events[SERVER_BATCH];
-        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
+        /* The timeout is -1, or the time until a /wait ends or idle clients are looked for. */
         int ready = epoll_wait(epoll, events, SERVER_BATCH, timers_expire());
         for (int i = 0; i < ready; i++) {
             if (events[i].data.fd == listener)
@@ -84,7 +85,8 @@ int main(int argc, char **argv)
             else
                 serve(conn_of(events[i].data.fd), events[i].events);
         }
-        for (struct conn *conn; (conn = conn_next_woken());) /* by a publish */
-            serve(conn, EPOLLOUT);
+        for (struct conn *conn; (conn = conn_next_woken());) /* by a timer or a publish */
+            /* One that had stopped reading has let its edges pass. */
+            serve(conn, conn->wanted == CONN_WAIT ? EPOLLIN | EPOLLRDHUP : EPOLLOUT);
     }
 }

@@ -15,8 +15,8 @@ static int epoll;
 
 static void watch(int operation, int fd, enum conn_want want)
 {
-    struct epoll_event event = {.events = EPOLLOUT | (want == CONN_READ ? EPOLLIN : 0),
-                                .data.fd = fd};
+    uint32_t events = EPOLLOUT | (want == CONN_READ ? EPOLLIN : 0);
+    struct epoll_event event = {.events = events, .data.fd = fd};
     if (epoll_ctl(epoll, operation, fd, &event) < 0)
         conn_close(conn_of(fd)); /* the kernel has no memory left for it */
 }
@@ -32,6 +32,8 @@ static void serve(struct conn *conn, enum conn_want watched)
     char input[CONN_READ_BYTES];
     if (conn->want == CONN_READ)
         conn_received(conn, input, or_errno(recv(conn->fd, input, sizeof input, 0)));
+    else if (conn->want == CONN_WAIT) /* it asked for no event, so this is a reset */
+        conn->want = CONN_CLOSE;
     bool room = true; /* there nearly always is, so write before asking */
     for (int i = 0; i < CONN_BUDGET && room && conn->want == CONN_WRITE; i++)
         room = conn_sent(conn, or_errno(send(conn->fd, conn->output, conn->output_bytes, 0)));
@@ -46,6 +48,7 @@ int main(int argc, char **argv)
 {
     server_start(argc, argv, &model);
     conn_allow_push();
+    conn_time_waits();
     epoll = server_must(epoll_create1(0), "epoll_create1");
     int listener = listener_open(SOCK_NONBLOCK);
     struct epoll_event clients = {.events = EPOLLIN, .data.fd = listener};
@@ -54,7 +57,7 @@ int main(int argc, char **argv)
 
     for (;;) {
         struct epoll_event events[SERVER_BATCH];
-        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
+        /* The timeout is -1, or the time until a /wait ends or idle clients are looked for. */
         int ready = epoll_wait(epoll, events, SERVER_BATCH, timers_expire());
         for (int i = 0; i < ready; i++) {
             if (events[i].data.fd == listener)
@@ -62,7 +65,7 @@ int main(int argc, char **argv)
             else
                 serve(conn_of(events[i].data.fd), conn_of(events[i].data.fd)->want);
         }
-        for (struct conn *conn; (conn = conn_next_woken());) /* by a publish */
-            serve(conn, CONN_READ);
+        for (struct conn *conn; (conn = conn_next_woken());) /* by a timer or a publish */
+            serve(conn, conn->wanted);
     }
 }

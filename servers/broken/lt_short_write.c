@@ -14,7 +14,8 @@ static int epoll;
 
 static void watch(int operation, int fd, enum conn_want want)
 {
-    struct epoll_event event = {.events = want == CONN_READ ? EPOLLIN : EPOLLOUT, .data.fd = fd};
+    uint32_t events = want == CONN_READ ? EPOLLIN : want == CONN_WRITE ? EPOLLOUT : 0;
+    struct epoll_event event = {.events = events, .data.fd = fd};
     if (epoll_ctl(epoll, operation, fd, &event) < 0)
         conn_close(conn_of(fd)); /* the kernel has no memory left for it */
 }
@@ -30,6 +31,8 @@ static void serve(struct conn *conn, enum conn_want watched)
     char input[CONN_READ_BYTES];
     if (conn->want == CONN_READ)
         conn_received(conn, input, or_errno(recv(conn->fd, input, sizeof input, 0)));
+    else if (conn->want == CONN_WAIT) /* it asked for no event, so this is a reset */
+        conn->want = CONN_CLOSE;
     bool writes = conn->want == CONN_WRITE; /* there is nearly always room, so do not ask first */
     ssize_t sent = writes ? or_errno(send(conn->fd, conn->output, conn->output_bytes, 0)) : -EAGAIN;
     conn_sent(conn, sent < 0 ? sent : (ssize_t)conn->output_bytes);
@@ -44,6 +47,7 @@ int main(int argc, char **argv)
 {
     server_start(argc, argv, &model);
     conn_allow_push();
+    conn_time_waits();
     epoll = server_must(epoll_create1(0), "epoll_create1");
     int listener = listener_open(SOCK_NONBLOCK);
     struct epoll_event clients = {.events = EPOLLIN, .data.fd = listener};
@@ -52,7 +56,7 @@ int main(int argc, char **argv)
 
     for (;;) {
         struct epoll_event events[SERVER_BATCH];
-        /* The timeout is -1, or the time until idle clients are next looked for and closed. */
+        /* The timeout is -1, or the time until a /wait ends or idle clients are looked for. */
         int ready = epoll_wait(epoll, events, SERVER_BATCH, timers_expire());
         for (int i = 0; i < ready; i++) {
             if (events[i].data.fd == listener)
@@ -60,7 +64,7 @@ int main(int argc, char **argv)
             else
                 serve(conn_of(events[i].data.fd), conn_of(events[i].data.fd)->want);
         }
-        for (struct conn *conn; (conn = conn_next_woken());) /* by a publish */
-            serve(conn, CONN_READ);
+        for (struct conn *conn; (conn = conn_next_woken());) /* by a timer or a publish */
+            serve(conn, conn->wanted);
     }
 }

@@ -55,6 +55,9 @@ class Judgement:
 
 
 def published_ratio(classic: Classic, claim: Claim) -> float | None:
+    """The published figures are those of the first measure."""
+    if claim.measure:
+        return None
     values = []
     for name, model, where in claim.sides:
         points = {float(x): y for row in classic.published for x, y in row.points

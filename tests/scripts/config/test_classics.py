@@ -22,6 +22,12 @@ def test_published_figures_are_converted_to_our_axes():
     assert claims.published_ratio(lemon, lemon.claims[0]) == 69 / 6
 
 
+def test_a_claim_about_another_measure_has_no_published_ratio():
+    [classic] = classics.load(["cloudflare"], experiment_file.Overrides())[1]
+    assert [claims.published_ratio(classic, claim) for claim in classic.claims] == [
+        pytest.approx(24.67 / 30.28), None]
+
+
 def test_each_part_of_the_suite_varies_what_its_question_is_about():
     parts = experiment_file.load(["suite"], experiment_file.Overrides())
     assert [(each.name, each.sweep, each.figures[0]) for each in parts] == [
