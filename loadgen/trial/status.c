@@ -183,7 +183,7 @@ static void judge_connections_busy(struct assessment *assessment, const struct t
     double needed = options->rate_per_s / (double)options->pipeline * fastest_ms / 1000;
     if (window->completed && needed > 0.8 * (double)active)
         add_problem(assessment, STATUS_OVERLOADED,
-                    "every active connection was busy: a reply takes %.3g ms or more, so %g "
+                    "every active connection was busy: a reply takes %.4g ms or more, so %g "
                     "requests/s need at least %.0f active connections, not %zu",
                     fastest_ms, options->rate_per_s, floor(1.25 * needed) + 1, active);
 }

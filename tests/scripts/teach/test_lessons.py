@@ -19,7 +19,8 @@ RECORDED_VERDICTS = {
     "scan": "true in part", "threads": "true in part", "wall": "true in part",
     "push": "true in part", "polling": "true in part",
     "readiness-or-completion": "true in part", "registration": "true in part",
-    "uring-files": "true in part", "cores": "true", "nginx-apache": "true in part"}
+    "uring-files": "true in part", "cores": "true", "nginx-apache": "true in part",
+    "waiting": "true in part"}
 OWN_LESSON = """[lesson]
 claim = A thread waits less.
 source = servers/poll.c 1 int ready = poll(
