@@ -12,6 +12,8 @@ from pathlib import Path
 from c10k import layout
 from c10k.analysis import conclusions, results
 from c10k.config import lessons
+from c10k.data.measures import MEASURES
+from c10k.report import tables
 from c10k.report.chapter import Chapter
 from c10k.report.chapters import run_report
 from c10k.report.chapters import lessons as lesson_report
@@ -49,7 +51,7 @@ def markdown(table: Table) -> list[str]:
 def chapter_of(place: str) -> Chapter:
     run, outcome = outcome_of(place)
     if outcome.experiment.shown_as == "map":
-        return run_report.chapters(concluded(place))[0]
+        return run_report.chapters(concluded(place.partition("/")[0]))[0]
     return run_report.chapter(concluded(place.partition("/")[0]), outcome)
 
 
@@ -62,6 +64,13 @@ def answer(place: str) -> list[str]:
 
 def table(place: str) -> list[str]:
     return markdown(chapter_of(place).overview[0])
+
+
+def measure(place: str, name: str, *models: str) -> list[str]:
+    """At each point, for these models."""
+    whole = tables.measure_table(outcome_of(place)[1], MEASURES[name], intervals=False)
+    return markdown(Table("", [whole.title, *whole.head[1:]],
+                          [row for row in whole.rows if row[0] in models]))
 
 
 def classics() -> list[str]:
@@ -90,7 +99,7 @@ def lesson_answers(*names: str) -> list[str]:
 
 
 QUOTES: dict[str, Callable[..., list[str]]] = {
-    "answer": answer, "table": table, "classics": classics,
+    "answer": answer, "table": table, "measure": measure, "classics": classics,
     "lessons": lesson_answers, "terms": lambda: markdown(terms.TERMS)}
 
 
@@ -105,7 +114,8 @@ def main(only_checks: bool) -> int:
     models = sorted(path.stem.replace("_", "-") for path in layout.DATA.glob("servers/*.c"))
     layout.configure("", [], models)
     stale: list[Path] = []
-    for path in [layout.DATA / "README.md", *sorted(layout.DATA.glob("docs/*.md"))]:
+    for path in [layout.DATA / "README.md", *sorted(layout.DATA.glob("docs/*.md")),
+                 *sorted(layout.DATA.glob("teaching/homework/guides/*.md"))]:
         if (text := filled(path.read_text())) == path.read_text():
             continue
         if only_checks:

@@ -86,8 +86,9 @@ int main(int argc, char **argv)
             else
                 serve(conn_of(events[i].data.fd), events[i].events);
         }
-        for (struct conn *conn; (conn = conn_next_woken());) /* by a timer or a publish */
-            /* One that had stopped reading has let its edges pass. */
-            serve(conn, conn->wanted == CONN_WAIT ? EPOLLIN | EPOLLRDHUP : EPOLLOUT);
+        for (struct conn *conn; (conn = conn_next_woken());) {  /* by a timer or a publish */
+            bool has_missed_edges = conn->watched == CONN_WAIT; /* it had stopped reading */
+            serve(conn, has_missed_edges ? EPOLLIN | EPOLLRDHUP : EPOLLOUT);
+        }
     }
 }

@@ -69,6 +69,6 @@ int main(int argc, char **argv)
                 serve(conn_of(events[i].data.fd), conn_of(events[i].data.fd)->want);
         }
         for (struct conn *conn; (conn = conn_next_woken());) /* by a timer or a publish */
-            serve(conn, conn->wanted);
+            serve(conn, conn->watched);
     }
 }

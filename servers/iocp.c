@@ -132,7 +132,7 @@ int main(int argc, char **argv)
         for (ULONG i = 0; i < count; i++)
             complete((struct operation *)done[i].lpOverlapped);
         for (struct conn *conn; (conn = conn_next_woken());) { /* by a timer or a publish */
-            if (conn->wanted == CONN_WAIT)
+            if (conn->watched == CONN_WAIT)
                 proceed(conn, resting[conn->fd]);
             else /* its read ends, and then it sends */
                 CancelIoEx((HANDLE)(intptr_t)conn->fd, NULL);

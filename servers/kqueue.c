@@ -100,6 +100,6 @@ int main(int argc, char **argv)
                 handle(&events[i]);
         }
         for (struct conn *conn; (conn = conn_next_woken());) /* by a timer or a publish */
-            serve(conn, conn->wanted);
+            serve(conn, conn->watched);
     }
 }

@@ -39,11 +39,17 @@ static void accept_clients(struct ev_loop *loop, ev_io *listener, int events)
         watch(loop, fd, conn_open(fd)->want);
 }
 
+static enum conn_want watched_by(const ev_io *watcher)
+{
+    if (!ev_is_active(watcher))
+        return CONN_WAIT;
+    return watcher->events & EV_READ ? CONN_READ : CONN_WRITE;
+}
+
 static void serve(struct ev_loop *loop, ev_io *watcher, int events)
 {
     struct conn *conn = conn_of(watcher->fd);
-    enum conn_want watched = watcher->events & EV_READ ? CONN_READ : CONN_WRITE;
-    watched = ev_is_active(watcher) ? watched : CONN_WAIT;
+    enum conn_want watched = watched_by(watcher);
     char input[CONN_READ_BYTES];
     if (conn->want == CONN_READ)
         conn_received(conn, input, or_errno(recv(conn->fd, input, sizeof input, 0)));

@@ -63,7 +63,8 @@ static void proceed(uv_stream_t *stream)
     } else if (conn->want == CONN_WAIT) {
         uv_read_stop(stream);
         return;
-    } else if (conn->want == CONN_READ) { /* which does nothing if it is reading already */
+    } else if (conn->want == CONN_READ) {
+        /* This does nothing if it is reading already, and fails once a read has. */
         if (uv_read_start(stream, lend_buffer, received) != UV_ENOTCONN)
             return;
     }

@@ -48,8 +48,8 @@ static void serve(struct conn *conn, const struct io_uring_cqe *cqe)
         parked[pushed++ % server_descriptor_limit] = conn->fd;
         return;
     }
-    if (conn->want == CONN_WAIT || cqe->res == -ECANCELED)
-        conn_resume(conn);
+    if (conn->want == CONN_WAIT || (cqe->res == -ECANCELED && conn_wait_ends_ns(conn)))
+        conn_resume(conn); /* its /wait is over */
     else if (conn->want == CONN_READ)
         conn_received(conn, ring_buffer(cqe), cqe->res);
     else
@@ -61,7 +61,7 @@ static void serve(struct conn *conn, const struct io_uring_cqe *cqe)
 int main(int argc, char **argv)
 {
     server_start(argc, argv, &model);
-    conn_time_waits_with(NULL, NULL);
+    conn_time_waits_with(NULL, NULL); /* proceed sets the timer of a /wait */
     ring_set_up(buffer_count);
     parked = descriptors_table(server_descriptor_limit, sizeof *parked);
     ring_accept(listener_open(0), ACCEPTED);

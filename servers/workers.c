@@ -82,7 +82,7 @@ static _Noreturn void work(int listener)
                 serve(conn_of(events[i].data.fd), conn_of(events[i].data.fd)->want);
         }
         for (struct conn *conn; (conn = conn_next_woken());) /* by a timer */
-            serve(conn, conn->wanted);
+            serve(conn, conn->watched);
     }
 }
 

@@ -12,6 +12,7 @@ enum {
     MAX_WORKERS = 1024,
     MAX_PAIRED_SERVERS = 32,
     MAX_DURATION_S = 86400,
+    MAX_DELAY_S = 10,            /* of /sleep, /wait, /spin and /compute */
     MAX_REQUEST_LINES = 1000000, /* of --requests */
     MAX_DISTINCT_REQUESTS = 100000,
     MAX_ALL_BODIES_BYTES = 268435456,

@@ -11,7 +11,7 @@
 
 enum {
     REQUEST_HEAD_MAX_BYTES = 16 * 1024,
-    REQUEST_BLOCK_MAX_US = 10 * 1000 * 1000, /* of /sleep, /wait, /spin and /compute */
+    REQUEST_BLOCK_MAX_US = MAX_DELAY_S * 1000 * 1000,
 };
 
 enum route {

@@ -108,6 +108,18 @@ static void judge_silence(struct assessment *assessment, const struct worker_sta
                     "no request fell due in the window; raise --rate or --duration");
 }
 
+/* Some runtimes start a timer from a time that they read a little earlier. */
+static void judge_wait(struct assessment *assessment, const struct trial *trial)
+{
+    const struct histogram *latency = &trial->stats.window.latency_ns;
+    uint64_t wait_ns = trial->options->wait_ns;
+    if (latency->count && latency->min + 2 * NS_PER_MS + wait_ns / 10 < wait_ns)
+        add_problem(assessment, STATUS_FAILED,
+                    "a reply came after %.4g ms, so the server did not wait the %.0f that /wait "
+                    "asked for",
+                    ms(latency->min), ms(wait_ns));
+}
+
 static void judge_background(struct assessment *assessment, const struct trial *trial)
 {
     const struct breakdown *counts = &trial->stats.window.breakdown;
@@ -356,6 +368,7 @@ struct assessment status_assess(const struct trial *trial)
     if (!trial->stats.measured || assessment.status != STATUS_OK)
         return assessment;
 
+    judge_wait(&assessment, trial);
     judge_quota(&assessment, trial);
     if (window->longest_stall_ns > STALL_NS) {
         add_problem(&assessment, STATUS_GENERATOR_LIMITED,

@@ -15,7 +15,7 @@ static int epoll;
 
 static void watch(int operation, int fd, enum conn_want want)
 {
-    uint32_t events = EPOLLOUT | (want == CONN_READ ? EPOLLIN : 0);
+    uint32_t events = want == CONN_READ ? EPOLLIN | EPOLLOUT : want == CONN_WRITE ? EPOLLOUT : 0;
     struct epoll_event event = {.events = events, .data.fd = fd};
     if (epoll_ctl(epoll, operation, fd, &event) < 0)
         conn_close(conn_of(fd)); /* the kernel has no memory left for it */
@@ -66,6 +66,6 @@ int main(int argc, char **argv)
                 serve(conn_of(events[i].data.fd), conn_of(events[i].data.fd)->want);
         }
         for (struct conn *conn; (conn = conn_next_woken());) /* by a timer or a publish */
-            serve(conn, conn->wanted);
+            serve(conn, conn->watched);
     }
 }

@@ -275,7 +275,7 @@ void conn_resume(struct conn *conn)
 {
     struct exchange *exchange = conn->exchange;
     exchange->wait_ends_ns = 0;
-    conn->wanted = conn->want;
+    conn->watched = conn->want;
     answer(conn);
     if (exchange->began_early && conn->output_bytes > 0) {
         conn->output++;
@@ -350,7 +350,7 @@ struct conn *conn_next_woken(void)
     for (int fd; (fd = push_next_to_wake()) >= 0;) {
         if (conns[fd].want != CONN_READ)
             continue;
-        conns[fd].wanted = CONN_READ;
+        conns[fd].watched = CONN_READ;
         advance(&conns[fd]);
         if (conns[fd].want != CONN_READ)
             return &conns[fd];

@@ -30,7 +30,7 @@ struct conn {
     enum conn_want want;
     const char *output; /* with CONN_WRITE: what to send. It stays put until conn_sent */
     uint32_t output_bytes;
-    uint16_t wanted;           /* before it was woken or resumed, and so what the model watches */
+    uint16_t watched;          /* what it wanted before it was woken or resumed */
     uint16_t stream;           /* private */
     struct exchange *exchange; /* private; NULL while idle, so an idle connection is 32 bytes */
 };

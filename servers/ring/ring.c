@@ -78,7 +78,7 @@ void ring_submit_rest(void)
 {
     while (ring_publish() > 0) {
         io_uring_submit(&ring);
-        counters_add(COUNT_SYSCALLS, 1);
+        counters_add(COUNT_SYSCALLS, !steps_have(STEP_POLLING)); /* that thread needs no call */
     }
 }
 

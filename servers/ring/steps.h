@@ -1,6 +1,6 @@
 /*
  * --up-to, for the experiment uring-features. It switches off the features that come after a step,
- * so that the models themselves need no switches. Nobody has to read this to understand them.
+ * so that the models themselves hardly mention it. Nobody has to read this to understand them.
  */
 #pragma once
 

@@ -170,7 +170,7 @@ def check_load(section: ini.Section, experiment: LoadExperiment) -> None:
         raise UsageError(f"{section[choosers[0]].origin}: {choosers[0]} chooses the path, and so "
                          f"does {choosers[1]}. Drop one of the two.")
     for server in experiment.servers:
-        is_only_for_it = not server.program.url and not workload.has_routes
+        is_only_for_it = not (server.program.url or workload.has_routes or workload.wait_s)
         if choosers and server.protocol.path and not is_only_for_it:
             raise UsageError(f"{section[choosers[0]].origin}: {choosers[0]} chooses the path, and "
                              f"{server.name} has its own. Drop one of the two.")
@@ -203,9 +203,14 @@ def as_push(section: ini.Section, values: dict[str, Any]) -> PushExperiment:
 def kept_in_progress(section: ini.Section, points: list[Point], wait_s: float) -> list[Point]:
     """By Little's law that takes a rate of their number over the wait. It also takes some spare
     connections, or a late reply would hold up the next request."""
-    if not wait_s or not are_default(section, "connections", "active", "rate"):
-        raise UsageError(f"{section['in_progress'].origin}: it needs a wait, such as 500ms, and "
-                         "chooses the connections and the rate by itself.")
+    origin = section["in_progress"].origin
+    if not wait_s:
+        raise UsageError(f"{origin}: it needs a wait, such as wait = 500ms.")
+    if given := [key for key in ("connections", "active", "rate") if not section[key].by_default]:
+        raise UsageError(f"{origin}: it chooses the connections and the rate by itself. "
+                         f"Drop {listing(given)}.")
+    if not all(point.in_progress for point in points):
+        raise UsageError(f"{origin}: at least 1 request must be in progress.")
     counts = [point.in_progress + math.ceil(SPARE_SHARE * point.in_progress) for point in points]
     return [dataclasses.replace(point, connections=count, active=count,
                                 rate=point.in_progress / wait_s)
@@ -247,7 +252,7 @@ def with_load(section: ini.Section, common: dict[str, Any], folder: Path,
         values["new_connection"] = True
         values["workload"] = dataclasses.replace(values["workload"], headers=[
             line for line in headers if not requests.asks_to_close(line)])
-    if values["points"][-1].in_progress:
+    if not section["in_progress"].by_default:
         values["points"] = kept_in_progress(section, values["points"], values["workload"].wait_s)
     values["rates_are_shares"] = section.read("rate", read_shares)
     values["finds_warm_ups"] = "auto" in section.word("warmup")
@@ -255,6 +260,8 @@ def with_load(section: ini.Section, common: dict[str, Any], folder: Path,
         values["slow_path"] = ""
     if len(values["workload"].mix) > 1:
         values["figures"].append(measures.COMMONEST_P99.name)
+    if values["workload"].wait_s and section["figures"].by_default:  # the wait would hide every gap
+        values["figures"] = ["cpu_us_per_request", "beyond_wait_p50_us", "beyond_wait_p99_us"]
     if all(server.listening.tls for server in values["servers"]):
         values["figures"].append(measures.HANDSHAKE.name)
     if is_versus:  # its checks do not depend on what a file wants drawn

@@ -85,9 +85,9 @@ class Workload:
         heading=REQUESTS, replaces=("path", "requests"), sent=True,
         conceal=requests.concealed_mix)] = optional([])
     wait_s: Annotated[float, Option(
-        lambda text: quantities.seconds(text, 0.001), "T", "or each request waits that long in the "
-        "server, as for a backend", heading=REQUESTS, replaces=("path", "mix", "requests"),
-        sent=True, needs_unbroken_load=True,
+        lambda text: quantities.seconds(text, high=bounds.MAX_DELAY_S), "T",
+        "or each request waits that long in the server, as for a backend", heading=REQUESTS,
+        replaces=("path", "mix", "requests"), sent=True, needs_unbroken_load=True,
         caption=lambda time_s: f"each waiting {show(1e6 * time_s, 'us')}")] = optional(0)
     status: Annotated[str, Option(
         requests.statuses, "LIST", "the statuses that are right, like 200,302; default 2xx",

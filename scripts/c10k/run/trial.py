@@ -68,10 +68,13 @@ def check_path(server: Server, load: Load) -> None:
     if protocol.fixed_reply and load.workload.request_file:
         raise TrialError("unsupported", "it has one fixed reply, and no routes")
     paths = [entry[entry.index("/"):] for entry in load.workload.mix] or [load.path or "/"]
-    others = [path for path in paths
-              if path != "/" and not (protocol.can_wait and path.startswith("/wait/"))]
-    if protocol.fixed_reply and others:
-        raise TrialError("unsupported", f"it has one fixed reply, and no {others[0]}")
+    for path in paths if protocol.fixed_reply else []:
+        if path.startswith("/wait/"):
+            if not protocol.can_wait:
+                raise TrialError("unsupported", "it has one fixed reply, and no /wait/MS. If it "
+                                 "has that route, set can_wait")
+        elif path != "/":
+            raise TrialError("unsupported", f"it has one fixed reply, and no {path}")
 
 
 def add_server_details(record: LoadRecord, serving: launch.Serving) -> LoadRecord:

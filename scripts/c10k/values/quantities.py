@@ -81,9 +81,9 @@ def ramp(text: str) -> list[float]:
     raise ValueError("a ramp has two different rates and two dots, as in 100..5000")
 
 
-def seconds(text: str, low: float = 0.001) -> float:
+def seconds(text: str, low: float = 0.001, high: float = bounds.MAX_DURATION_S) -> float:
     value = parse(text, SECONDS, "500ms or 1.5s")
-    return round(within(value, low, bounds.MAX_DURATION_S, text, " s"), 6)
+    return round(within(value, low, high, text, " s"), 6)
 
 
 def seconds_or_zero(text: str) -> float:

@@ -32,7 +32,8 @@ def test_the_map_names_the_cheapest_and_shows_a_tie_as_one(tmp_path):
 
 def test_the_map_shows_no_tie_where_it_could_not_tell(tmp_path):
     records = sets({10: {"a": 1, "b": 1}}, noise=0.3, repeats=3)
-    c10k("report", folder(tmp_path, records, figures=CPU, shown_as="map"))
+    said = c10k("report", folder(tmp_path, records, figures=CPU, shown_as="map")).stdout
+    assert "could not tell in 1 of" in said
     drawn = (tmp_path / "plots/map.svg").read_text()
     assert "a = b" not in drawn and re.search(r"[ab] \+\d+% \?", drawn)
 

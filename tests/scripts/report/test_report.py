@@ -166,7 +166,8 @@ def test_a_damaged_record_is_named_with_its_line_and_field(tmp_path, change, fie
 
 
 REFERENCES = pytest.mark.parametrize(
-    "source", slow_but(sorted(ROOT.glob("results/reference/*/")), ROOT / "results/reference/idle"),
+    "source", slow_but(sorted(each.parent for each in ROOT.glob("results/reference/*/trials.*")),
+                       ROOT / "results/reference/idle"),
     ids=lambda path: path.name)
 
 

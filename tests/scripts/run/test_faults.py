@@ -29,8 +29,8 @@ def test_a_users_server_without_a_figure_fails_the_run(tmp_path, experiment, com
     assert done.returncode == 1 and "Nothing was measured for mine" in done.stdout
 
 
-def test_a_model_without_a_scheduler_does_not_pretend_to_wait(tmp_path, experiment):
-    done = c10k("run", experiment(models="lt-short-write", path="/wait/1"), "--out",
+def test_a_route_that_gets_501_is_unsupported(tmp_path, experiment):
+    done = c10k("run", experiment(models="fork", path="/events"), "--out",
                 tmp_path / "out")
     assert done.returncode == 1 and trials(tmp_path / "out")[0]["status"] == "unsupported"
 

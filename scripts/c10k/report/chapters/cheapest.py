@@ -19,10 +19,19 @@ def active_share(outcome: Outcome) -> float:
     return point.active / point.connections
 
 
+def may_be_as_cheap(finding: Finding) -> bool:
+    """Such a one is never shown as a tie, nor as dearer."""
+    return finding.verdict == "unresolved" and (finding.low or 0) <= 1
+
+
 def line_for(finding: Finding) -> str:
-    """One that may be as cheap is never shown as a tie, nor as dearer."""
-    may_be_as_cheap = finding.verdict == "unresolved" and (finding.low or 0) <= 1
-    return f"{finding.label} {wording.amount(finding.interval)}{' ?' if may_be_as_cheap else ''}"
+    doubt = " ?" if may_be_as_cheap(finding) else ""
+    return f"{finding.label} {wording.amount(finding.interval)}{doubt}"
+
+
+def winner(outcome: Outcome, x: float, box: Box) -> str:
+    _, others = rankings.against_lowest(outcome, x) or (None, [])
+    return "could not tell" if any(map(may_be_as_cheap, others)) else box.lines[0]
 
 
 def box_of(outcome: Outcome, x: float, column: int, row: int) -> Box:
@@ -47,23 +56,25 @@ def chapter(run: Run, parts: list[Outcome]) -> Chapter:
     columns = [show(x, "") for x in xs]
     rows = [wording.percent(active_share(outcome)) for outcome in parts]
     noun = findings.lead_measure(first).noun
-    legend = (f"First the lowest {noun}, and then what each other design takes more. = is a tie, "
-              f"shown to be within {wording.percent(first.experiment.tolerance)}. ? may be as low: "
-              "the run could not tell.")
-    table = Table("", ["active", *columns], [
+    legend = (f"A box starts with the lowest {noun}, and then gives how much more each other "
+              'design takes. "=" marks a tie, shown to be within '
+              f'{wording.percent(first.experiment.tolerance)}. "?" marks a design that may be as '
+              "low, since the run could not tell.")
+    table = Table("", ["active", *(f"{each} connections" for each in columns)], [
         [name, *("\n".join(box.lines) for box in boxes if box.row == row)]
         for row, name in reversed(list(enumerate(rows, 1)))], numbers=False)
     load = "An open loop" if first.experiment.points[0].rate else (
         "An active connection sends its next request as soon as it has a reply")
-    wins = Counter(box.lines[0] for box in boxes)
+    wins = Counter(winner(parts[box.row - 1], xs[box.column - 1], box) for box in boxes)
+    conditions_line = f"{load}; {conditions.repeats(first)}."
+    disturbed = captions.disturbances(parts, starred=False)
     flags = [flag for outcome in parts for flag in captions.flags(outcome, with_marks=False)]
-    drawn = Grid("map", title, [legend, f"{load}; {conditions.repeats(first)}.",
-                                captions.machine(run),
-                                *captions.unfinished(run), *captions.disturbances(parts)],
+    drawn = Grid("map", title, [legend, conditions_line, captions.machine(run),
+                                *captions.unfinished(run), *disturbed],
                  boxes, columns, rows, labels.axis(first), "share that is active")
     answer = (f"The lowest {noun}: "
               f"{listing(f'{name} in {count}' for name, count in wins.most_common())} of the "
               f"{len(boxes)} boxes.")
-    return Chapter(title, [answer, legend, *flags, *captions.disturbances(parts)],
+    return Chapter(title, [answer, legend, conditions_line, *flags, *disturbed],
                    " ".join(map(conditions.describe, parts)), [], [], run.rerun(first),
                    lead=(drawn, table), overview=[table])

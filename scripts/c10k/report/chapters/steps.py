@@ -15,16 +15,16 @@ def add_to(content: Chapter, run: Run, outcome: Outcome) -> None:
     if not panels:
         return
     what = f"{labels.capitalised(lead.noun)}, against the step before"
-    table = Table(what, ["", *(panel.title for panel in panels)], [
+    first, last = outcome.series[0], outcome.series[-1]
+    table = Table(what, [f"from {first.label}", *(panel.title for panel in panels)], [
         [series.label, *(wording.change(panel.found[series.model]) if series.model in panel.found
                          else panel.words(series.model) for panel in panels)]
         for series in outcome.series[1:]])
-    last = outcome.series[-1]
     whole = [f"{wording.change(each)} at {labels.phrase(outcome, x)}"
-             for x, each in rankings.between(outcome, last, outcome.series[0]).items() if x]
+             for x, each in rankings.between(outcome, last, first).items() if x]
     content.overview = [table]
-    content.findings = [f"All the steps together, {last.label} against {outcome.series[0].label}: "
-                        f"{listing(whole)}."] if whole else []
+    content.findings = [f"The {lead.noun} after all the steps, {last.label} against "
+                        f"{first.label}: {listing(whole)}."] if whole else []
     content.exhibits.insert(0, (forest.Forest(
         f"{slug(outcome.name)}-steps", outcome.title,
         [*captions.setting(run, outcome), forest.LEGEND,

@@ -29,7 +29,8 @@ def exhibits(run: Run, outcome: Outcome) -> list[Exhibit]:
                 words[label]) for label, shares in found.items()]
     what = f"Each worker's share of {labels.phrase(outcome, x)}"
     caption = [*captions.setting(run, outcome),
-               "Each colour is one worker, the busiest first. Shares are means over the trials."]
+               "Each colour is one worker, the busiest first. Shares are means over the trials, "
+               "and count the generator's connections to /stats too."]
     return [(Bars(f"{slug(outcome.name)}-workers", "Which worker gets the connections?", caption,
                   bars, what, "%"),
              Table(what, ["", "the busiest first"], [list(row) for row in words.items()]))]

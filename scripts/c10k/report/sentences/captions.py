@@ -151,7 +151,7 @@ def flags(outcome: Outcome, with_marks: bool = True) -> list[str]:
     return found
 
 
-def disturbances(outcomes: list[Outcome]) -> list[str]:
+def disturbances(outcomes: list[Outcome], starred: bool = True) -> list[str]:
     cells = [cell for outcome in outcomes for cell in outcome.cells]
     if not any(cell.disturbed for cell in cells):
         return []
@@ -160,7 +160,7 @@ def disturbances(outcomes: list[Outcome]) -> list[str]:
     steal_percent = fmean(each.steal_percent or 0 for each in noise)
     other_percent = fmean(each.other_load_percent or 0 for each in noise)
     by_hypervisor = steal_percent > max(other_percent, NOTABLE_STEAL_PERCENT)
-    effect = "figures (*) may be off"
+    effect = "figures (*) may be off" if starred else "figures may be off"
     if any(each.experiment.capacity_bound_s for each in outcomes):
         effect = "capacities (*) may read low"
     return [f"{'The hypervisor' if by_hypervisor else 'Other load'} disturbed {len(noise)} of "

@@ -194,7 +194,7 @@ def caveats(run: Run, outcome: Outcome, gate: Gate | None) -> list[str]:
             *closing(outcome), *reopened(outcome), *few_requests(outcome),
             *memory_is_a_part(outcome), *too_few_cores(run, outcome), *captions.elsewhere(outcome),
             *varying_replies(outcome), *(about_the_tail(outcome) if has_net_p99 else []),
-            *captions.disturbances([outcome])]
+            *captions.disturbances([outcome], starred=outcome.experiment.shown_as != "steps")]
 
 
 def notes(run: Run, outcome: Outcome) -> list[str]:
