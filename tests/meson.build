@@ -25,6 +25,7 @@ foreach name : ['conn', 'client', 'push']
 endforeach
 
 static_library('answers', 'answers/edge_own_list.c', 'answers/epoll_one_shot.c', 'answers/poll_rebuilt.c',
+  'answers/chat_shared_blocks.c', 'answers/timeouts_timerfd.c',
   include_directories: root)
 
 if liburing.found()

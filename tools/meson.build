@@ -5,4 +5,5 @@ if system == 'linux'
   subdir('waitbench')
   subdir('supervise')
   subdir('bare')
+  subdir('watch')
 endif

@@ -17,6 +17,7 @@ int main(int argc, char **argv)
             if (conn_of(fd)->want != CONN_CLOSE)
                 all[count++] =
                     (struct pollfd){fd, conn_of(fd)->want == CONN_READ ? POLLIN : POLLOUT};
+        timers_expire();
         ppoll(all, count, &(struct timespec){.tv_nsec = 250000000}, NULL);
         for (nfds_t i = 1; i < count; i++) {
             char input[1024];

@@ -34,9 +34,10 @@ struct check_settings {
 };
 
 extern struct check_settings check_settings;
+extern struct feature idle_timeout;
 extern const struct check checks_protocol[], checks_bodies[], checks_pressure[], checks_process[],
     checks_push[], checks_websocket[], checks_general[], checks_echo[], checks_chat[],
-    checks_chat_process[];
+    checks_timeouts[], checks_echo_process[], checks_chat_process[];
 
 void check_pause_ms(unsigned ms);
 
@@ -44,6 +45,27 @@ void check_pause_ms(unsigned ms);
 char *check_repeat(const char *text, size_t count);
 
 bool check_another_is_served(const char *meanwhile);
+bool check_room_is_used(void); /* by a new client, after descriptors had run out */
+
+/* Sends the pattern from `start` on, without reading, until the server takes no more. */
+bool echo_stuff(struct peer *peer, size_t start, struct peer *other, size_t most, size_t *total);
+bool echo_gets_back(struct peer *slow, size_t start, size_t total);
+
+enum { STALLED_CLIENTS = 32 };
+
+/* Each has sent the pattern without reading, until the server had more than it could send back. */
+struct stalled_clients {
+    struct peer *peers[STALLED_CLIENTS];
+    size_t sent_bytes[STALLED_CLIENTS];
+};
+
+bool echo_stall_many(struct stalled_clients *stalled);
+
+/* A client never reads, while another talks on. True if the server closes it. Both then leave. */
+bool chat_stall_for_ever(void);
+
+/* A client comes, and leaves while the server has lines for it that it could not send. */
+bool chat_leave_behind(void);
 
 /* Returns the chat client that did so, or NULL if it could not. */
 struct peer *chat_fall_behind_and_catch_up(void);
@@ -53,3 +75,10 @@ bool check_publish(const char *message);
 
 /* Resets connections at every stage of a request, from none to the middle of a long reply. */
 bool check_reset_everywhere(void);
+
+/* These look at the server's process, which takes Linux and its id. The words go into a failure. */
+bool process_sleeps(void);
+bool process_rests(const struct peer *peer, const char *when);
+bool process_leaves_no_descriptor(bool (*play)(void), const char *what);
+bool process_stops_growing(bool (*play_round)(void), int rounds, long least_growth_bytes,
+                           const char *who);

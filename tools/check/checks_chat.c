@@ -82,6 +82,18 @@ static bool hello(void)
     return peer_echoes(peer, "hello\n", 6) && peer_echoes(peer, "one\ntwo\n", 8);
 }
 
+static bool binary(void)
+{
+    static const char more[] = "\n\n ends as on Windows\r\n%s%n\n";
+    char lines[256 + sizeof more];
+    for (int byte = 0; byte < 256; byte++)
+        lines[byte] = (char)(byte == '\n' ? ' ' : byte);
+    memcpy(lines + 256, more, sizeof more);
+    struct peer **peers = gather(2, false);
+    return peers && peer_echoes(peers[0], lines, sizeof lines - 1) &&
+           peer_expect_bytes(peers[1], lines, sizeof lines - 1);
+}
+
 /* Then the first leaves, which moves the others in many servers' lists. */
 static bool broadcast(void)
 {
@@ -98,11 +110,12 @@ static bool broadcast(void)
     return peers;
 }
 
-/* Two lines of another client show that the server has had time to read the first half. */
+/* The longest line lacks only its newline. Two lines of another client show that the server has
+ * had time to read that much. */
 static bool whole_lines(void)
 {
     struct peer **peers = gather(2, false);
-    const char *half = check_repeat("the first half, ", MAX_LINE_BYTES / 16 - 1);
+    const char *half = check_repeat("unfinished ", (MAX_LINE_BYTES - 1) / 11);
     if (!peers || !peer_send(peers[0], "a whole line\n") || !peer_send(peers[0], half))
         return false;
     if (!all_hear(peers, 2, "a whole line\n"))
@@ -110,10 +123,10 @@ static bool whole_lines(void)
     for (int i = 0; i < 2; i++) {
         const char *line = fresh_line();
         if (!peer_send(peers[1], line) || !all_hear(peers, 2, line))
-            return peer_explain("while another had sent half a line");
+            return peer_explain("while another had sent 1,023 bytes of a line");
     }
-    return peer_send(peers[0], "and the second\n") && all_hear(peers, 2, half) &&
-           all_hear(peers, 2, "and the second\n");
+    return (peer_send(peers[0], "\n") && all_hear(peers, 2, half) && all_hear(peers, 2, "\n")) ||
+           peer_explain("a line of 1,024 bytes whose newline came later");
 }
 
 static bool sender_order(void)
@@ -183,6 +196,17 @@ struct peer *chat_fall_behind_and_catch_up(void)
     return peers ? peers[0] : NULL;
 }
 
+bool chat_leave_behind(void)
+{
+    struct peer **peers = gather(2, true);
+    if (!peers || !talk_past(peers, 768 * 1024 / BLOCK_BYTES))
+        return false;
+    peer_reset(peers[0]);
+    bool is_heard = chat_round_trip(peers[1]);
+    peer_reset(peers[1]);
+    return is_heard;
+}
+
 static bool catches_up(void)
 {
     return chat_fall_behind_and_catch_up();
@@ -198,16 +222,22 @@ static bool late_client(void)
     return chat_round_trip(peer_open()) || peer_explain("a client that came after 5 MiB of talk");
 }
 
-static bool stalled_reader(void)
+bool chat_stall_for_ever(void)
 {
     enum { BLOCKS = 16 * 1024 * 1024 / BLOCK_BYTES };
     struct peer **peers = gather(2, true);
     if (!peers || !talk_past(peers, BLOCKS))
         return false;
-    for (size_t i = 0; i < BLOCKS; i++)
-        if (!peer_expect_bytes(peers[0], block_at(i), BLOCK_BYTES))
-            return peers[0]->has_ended || peer_explain("the client that had stopped reading");
-    return peer_fail(peers[0], "it kept all 16 MiB for a client that had stopped reading");
+    size_t heard = 0;
+    while (heard < BLOCKS && peer_expect_bytes(peers[0], block_at(heard), BLOCK_BYTES))
+        heard++;
+    if (heard == BLOCKS)
+        return peer_fail(peers[0], "it kept all 16 MiB for a client that had stopped reading");
+    if (!peers[0]->has_ended)
+        return peer_explain("the client that had stopped reading");
+    peer_reset(peers[0]);
+    peer_reset(peers[1]);
+    return true;
 }
 
 static bool many_clients(void)
@@ -230,6 +260,8 @@ static bool many_clients(void)
 
 const struct check checks_chat[] = {
     {"hello", "a line comes back to its sender", hello, "Send each line to every client."},
+    {"binary", "a line is passed on unchanged, whatever its bytes", binary,
+     "It takes a line for a string, or trims it."},
     {"broadcast", "every client gets every line, also after others have left", broadcast,
      "A client is missing from its list, or stays in it after it has left."},
     {"whole-lines", "half a line waits for its other half", whole_lines,
@@ -241,7 +273,7 @@ const struct check checks_chat[] = {
     {"late-client", "a client that comes late is served", late_client,
      "A new client counts as being behind by all that was said before it came.", true},
     {"stalled-reader", "a client that has stopped reading is closed, and holds up nobody",
-     stalled_reader, "Limit what is kept for one client, and close it beyond that.", true},
+     chat_stall_for_ever, "Limit what is kept for one client, and close it beyond that.", true},
     {"many-clients", "thousands of clients each get a line", many_clients,
      "It has a ceiling on clients.", true},
     {NULL},

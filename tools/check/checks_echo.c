@@ -5,7 +5,6 @@
 #include "protocol/pattern.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -72,12 +71,8 @@ static bool many_clients(void)
     return true;
 }
 
-/*
- * Sends the pattern from `start` on, without reading, until the server takes no more. A server that
- * was only short of CPU time looks the same, so `other` must have been served many times meanwhile.
- * False if it is not.
- */
-static bool stuff(struct peer *peer, size_t start, struct peer *other, size_t most, size_t *total)
+/* A server that was only short of CPU time looks the same, so `other` is served many times. */
+bool echo_stuff(struct peer *peer, size_t start, struct peer *other, size_t most, size_t *total)
 {
     enum { STILL_MS = 100, OTHER_TURNS = 100 };
     uint64_t moved_ns = clock_now_ns();
@@ -101,7 +96,7 @@ static bool stuff(struct peer *peer, size_t start, struct peer *other, size_t mo
     return peer;
 }
 
-static bool gets_back(struct peer *slow, size_t start, size_t total)
+bool echo_gets_back(struct peer *slow, size_t start, size_t total)
 {
     for (size_t at = 0; at < total; at += PATTERN_SLICE_BYTES)
         if (!peer_expect_bytes(slow, pattern_at(start + at), MIN(PATTERN_SLICE_BYTES, total - at)))
@@ -115,12 +110,12 @@ static bool slow_reader(void)
     enum { MOST = 8 << 20, SECOND_START = PATTERN_PERIOD / 2 };
     struct peer *first = peer_open_narrow(), *second = peer_open_narrow(), *other = peer_open();
     size_t first_total, second_total;
-    if (!stuff(first, 0, other, MOST, &first_total) ||
-        !stuff(second, SECOND_START, other, MOST, &second_total))
+    if (!echo_stuff(first, 0, other, MOST, &first_total) ||
+        !echo_stuff(second, SECOND_START, other, MOST, &second_total))
         return false;
     shutdown(second->fd, SHUT_WR);
-    return gets_back(first, 0, first_total) && peer_round_trip(first) &&
-           gets_back(second, SECOND_START, second_total) && peer_expect_end(second);
+    return echo_gets_back(first, 0, first_total) && peer_round_trip(first) &&
+           echo_gets_back(second, SECOND_START, second_total) && peer_expect_end(second);
 }
 
 /* The kernel's buffers on the way hold some tens of MiB at the most. */
@@ -129,49 +124,32 @@ static bool bounded_memory(void)
     enum { FAR_TOO_MUCH = 160 << 20 };
     struct peer *not_reading = peer_open_narrow();
     size_t total;
-    return stuff(not_reading, 0, peer_open(), FAR_TOO_MUCH, &total) &&
+    return echo_stuff(not_reading, 0, peer_open(), FAR_TOO_MUCH, &total) &&
            (total < FAR_TOO_MUCH ||
             peer_fail(not_reading, "it took 160 MiB from a client that never reads"));
 }
 
-/* The clients come after the server has run for a while, so that their time starts with them. */
-static bool idle_closed(void)
+bool echo_stall_many(struct stalled_clients *stalled)
 {
-    uint64_t timeout_ns = check_settings.idle_timeout_ns;
-    check_pause_ms((unsigned)(timeout_ns / NS_PER_MS / 2));
-    uint64_t start_ns = clock_now_ns();
-    struct peer *silent = peer_open(), *once = peer_open();
-    if (!peer_round_trip(once) || !peer_expect_end(silent))
-        return peer_explain("a silent client");
-    uint64_t first_ns = clock_now_ns() - start_ns;
-    if (!peer_expect_end(once))
-        return peer_explain("a client that spoke once");
-    uint64_t last_ns = clock_now_ns() - start_ns;
-    if (first_ns >= timeout_ns / 20 * 19 && last_ns <= timeout_ns / 20 * 42)
-        return true;
-    return peer_fail(
-        once, "with a timeout of %.0f ms, silent clients were closed after %.0f to %.0f",
-        (double)timeout_ns / NS_PER_MS, (double)first_ns / NS_PER_MS, (double)last_ns / NS_PER_MS);
-}
-
-static bool busy_kept(void)
-{
-    struct peer *silent = peer_open(), *busy = peer_open();
-    for (int i = 0; i < 20; i++) {
-        if (!peer_round_trip(busy))
-            return peer_explain("a client that keeps sending");
-        check_pause_ms((unsigned)(check_settings.idle_timeout_ns / NS_PER_MS / 8));
+    enum { TURNS = 200 };
+    struct peer *other = peer_open();
+    *stalled = (struct stalled_clients){0};
+    for (int i = 0; i < STALLED_CLIENTS; i++)
+        if (!(stalled->peers[i] = peer_open_narrow()))
+            return false;
+    for (int turn = 0; turn < TURNS; turn++) {
+        for (int i = 0; i < STALLED_CLIENTS; i++) {
+            size_t *total = &stalled->sent_bytes[i];
+            size_t length = 4096 + 200 * (size_t)i; /* so that what is left unsent varies */
+            ssize_t sent = send(stalled->peers[i]->fd, pattern_at(*total), length, MSG_NOSIGNAL);
+            *total += (size_t)MAX(sent, 0);
+        }
+        if (!peer_round_trip(other))
+            return peer_explain("a second client, while others are not reading");
     }
-    return silent && (poll(&(struct pollfd){silent->fd, POLLIN}, 1, 0) > 0 ||
-                      peer_fail(silent, "a silent client stays open while another is busy"));
+    peer_reset(other);
+    return true;
 }
-
-static bool has_timeout(void)
-{
-    return check_settings.idle_timeout_ns > 0;
-}
-
-static struct feature timeout = {"--idle-timeout", has_timeout};
 
 const struct check checks_echo[] = {
     {"hello", "a line comes back", hello, "Send back what recv gave you."},
@@ -185,9 +163,5 @@ const struct check checks_echo[] = {
      "It ignores a short write, or blocks or spins in one. Keep the rest and wait for room.", true},
     {"bounded-memory", "a client that never reads is no longer read", bounded_memory,
      "It goes on reading while bytes are unsent. Stop reading until they have gone.", true},
-    {"idle-closed", "a silent client is closed when its time is up", idle_closed,
-     "Its wait has no timeout, so with no traffic it never looks at the clock.", .needs = &timeout},
-    {"busy-kept", "a busy client stays, while a silent one beside it goes", busy_kept,
-     "Each client needs a time of its own, which its traffic renews.", true, .needs = &timeout},
     {NULL},
 };

@@ -24,6 +24,17 @@ bool check_another_is_served(const char *meanwhile)
     return peer_round_trip(peer_open()) || peer_explain("a second client, while one %s", meanwhile);
 }
 
+bool check_room_is_used(void)
+{
+    uint64_t deadline_ns = clock_now_ns() + check_settings.timeout_ns;
+    while (clock_now_ns() < deadline_ns) { /* it needs a moment to see the others go */
+        check_pause_ms(50);
+        if (peer_round_trip(peer_open()))
+            return true;
+    }
+    return peer_explain("a new client, once there is room");
+}
+
 static bool silent_client(void)
 {
     struct peer *silent = peer_open();

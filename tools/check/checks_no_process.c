@@ -1,4 +1,4 @@
-/* Takes the place of checks_process.c on a system that has no /proc like Linux's. */
+/* Takes the place of the checks of the process, on a system that has no /proc like Linux's. */
 #include "tools/check/check.h"
 
 static bool not_here(void)
@@ -13,4 +13,4 @@ const struct check checks_process[] = {
      .needs = &has_proc},
     {NULL},
 };
-const struct check checks_chat_process[] = {{NULL}};
+const struct check checks_echo_process[] = {{NULL}}, checks_chat_process[] = {{NULL}};

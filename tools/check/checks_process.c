@@ -8,7 +8,11 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/param.h>
+#include <unistd.h>
+
+enum { PASSING_CLIENTS = 700 };
 
 static long open_descriptors(void)
 {
@@ -67,7 +71,7 @@ static struct look watch(void)
 }
 
 /* Up to ten readings, because the server may still be clearing up after the last check. */
-static bool rests(const struct peer *peer, const char *when)
+bool process_rests(const struct peer *peer, const char *when)
 {
     struct look look = watch();
     for (int again = 0; again < 9 && look.busy; again++)
@@ -76,22 +80,31 @@ static bool rests(const struct peer *peer, const char *when)
            peer_fail(peer, "it does not rest %s, and uses %u%% of a core", when, look.cpu_percent);
 }
 
+bool process_sleeps(void)
+{
+    struct proctree tree = proctree_read(check_settings.server_pid);
+    bool is_awake = proctree_awake(&tree);
+    proctree_free(&tree);
+    return !is_awake;
+}
+
 static bool idle_cpu(void)
 {
     struct peer *peer = peer_open();
-    return peer_round_trip(peer) && rests(peer, "with one idle connection");
+    return peer_round_trip(peer) && process_rests(peer, "with one idle connection");
 }
 
-static bool no_leak(void)
+bool process_leaves_no_descriptor(bool (*play)(void), const char *what)
 {
-    if (!peer_round_trip(peer_open()))
+    struct peer *first = peer_open();
+    if (!peer_round_trip(first))
         return false;
     watch();
-    long before = open_descriptors();
-    if (before == 0)
+    long before = open_descriptors() - 1;
+    peer_reset(first);
+    if (before < 0)
         return peer_fail(NULL, "its descriptors cannot be listed: run c10k-check as the same user");
-    struct peer *half = peer_open();
-    if (!peer_round_trip(half) || shutdown(half->fd, SHUT_WR) < 0 || !check_reset_everywhere())
+    if (!play())
         return false;
     uint64_t deadline_ns = clock_now_ns() + check_settings.timeout_ns;
     do
@@ -99,14 +112,24 @@ static bool no_leak(void)
     while (open_descriptors() > before && clock_now_ns() < deadline_ns);
     long after = open_descriptors();
     return after <= before ||
-           peer_fail(half, "after a half-close and 20 resets it holds %ld descriptors, not %ld",
-                     after, before);
+           peer_fail(NULL, "after %s it holds %ld descriptors, not %ld", what, after, before);
+}
+
+static bool half_close_and_resets(void)
+{
+    struct peer *half = peer_open();
+    return peer_round_trip(half) && shutdown(half->fd, SHUT_WR) == 0 && check_reset_everywhere();
+}
+
+static bool no_leak(void)
+{
+    return process_leaves_no_descriptor(half_close_and_resets, "a half-close and 20 resets");
 }
 
 /* Half of them leave in order, and half by a reset. */
-static bool come_and_go(size_t count)
+static bool come_and_go(void)
 {
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < PASSING_CLIENTS; i++) {
         struct peer *peer = peer_open();
         bool is_orderly = i % 2 == 1;
         if (!peer_round_trip(peer) ||
@@ -136,24 +159,28 @@ static struct data_size data_size(void)
 {
     struct procfile status, pages;
     procfile_read(&status, "/proc/%d/status", check_settings.server_pid);
+    /* In a container, root may read this only as the process's owner. */
+    setfsgid((gid_t)procfile_field(&status, "Gid"));
+    setfsuid((uid_t)procfile_field(&status, "Uid"));
     procfile_read(&pages, "/proc/%d/smaps_rollup", check_settings.server_pid);
+    setfsuid(geteuid());
+    setfsgid(getegid());
     return (struct data_size){(long)procfile_field(&pages, "Anonymous"),
                               (long)procfile_field(&status, "VmData")};
 }
 
-/* The first round fills tables and caches. A leak grows in every round, by 32 bytes a client or
- * more. */
-static bool frees_memory(void)
+/* The first rounds fill tables and caches. A leak grows in every one. */
+bool process_stops_growing(bool (*play_round)(void), int rounds, long least_growth_bytes,
+                           const char *who)
 {
-    enum { ROUNDS = 7, CLIENTS = 700, LEAST_GROWTH_BYTES = 24 * CLIENTS };
     struct data_size before = {0};
     long growth = 0;
-    for (int round = 0; round < ROUNDS; round++) {
-        if (!come_and_go(CLIENTS))
+    for (int round = 0; round < rounds; round++) {
+        if (!play_round())
             return false;
         struct data_size now = data_size();
         growth = MAX(now.used_bytes - before.used_bytes, now.mapped_bytes - before.mapped_bytes);
-        if (growth < LEAST_GROWTH_BYTES)
+        if (growth < least_growth_bytes)
             return true;
         before = now;
         peer_renew_limit();
@@ -163,8 +190,14 @@ static bool frees_memory(void)
                                  "free it later";
         return true;
     }
-    return peer_fail(NULL, "it keeps about %ld bytes for each client that has come and gone",
-                     growth / CLIENTS);
+    return peer_fail(NULL, "it grows by %ld KiB each time that %s", growth / 1024, who);
+}
+
+/* The least that malloc can lose is 32 bytes a client. */
+static bool frees_memory(void)
+{
+    return process_stops_growing(come_and_go, 7, 24 * PASSING_CLIENTS,
+                                 "700 clients have come and gone");
 }
 
 static bool bounded_memory(void)
@@ -208,17 +241,12 @@ static bool descriptors_run_out(void)
     check_pause_ms(50);
     if (!peer_round_trip(old))
         return peer_explain("an old client, with descriptors used up");
-    if (check_settings.server_pid && !rests(old, "with descriptors used up"))
+    if (check_settings.server_pid && !process_rests(old, "with descriptors used up"))
         return false;
 
     for (size_t i = 0; i < count; i++)
         peer_reset(crowd[i]);
-    for (int attempt = 0; attempt < 10; attempt++) { /* it needs a moment to see them go */
-        check_pause_ms(50);
-        if (peer_round_trip(peer_open()))
-            return true;
-    }
-    return peer_explain("a new client, once there is room");
+    return check_room_is_used();
 }
 
 const struct check checks_process[] = {
@@ -237,17 +265,5 @@ const struct check checks_process[] = {
     {"descriptors", "running out of descriptors does no harm", descriptors_run_out,
      "It exits on EMFILE, or spins because the waiting client keeps the listener ready.",
      .needs_descriptors = true, .is_general = true},
-    {NULL},
-};
-
-static bool rests_again(void)
-{
-    struct peer *peer = chat_fall_behind_and_catch_up();
-    return peer && rests(peer, "once every client has caught up");
-}
-
-const struct check checks_chat_process[] = {
-    {"rests-again", "it sleeps again when a slow client has caught up", rests_again,
-     "It still waits for room to write, with nothing to write.", .heavy = true, .needs_pid = true},
     {NULL},
 };

@@ -123,8 +123,10 @@ static void aim(const char *text)
 static void list_checks(void)
 {
     runner_add(&list, is_chat ? checks_chat : is_plain ? checks_echo : checks_protocol, false);
-    if (is_chat)
-        runner_add(&list, checks_chat_process, false);
+    if (is_plain && !is_chat)
+        runner_add(&list, checks_timeouts, false);
+    if (is_plain || is_chat)
+        runner_add(&list, is_chat ? checks_chat_process : checks_echo_process, false);
     const struct check *others[] = {checks_general, checks_pressure, checks_process,
                                     checks_bodies,  checks_push,     checks_websocket};
     for (size_t i = 0; i < sizeof others / sizeof others[0]; i++)

@@ -91,6 +91,7 @@ bool peer_fail(const struct peer *peer, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(evidence->problem, sizeof evidence->problem, format, arguments);
     va_end(arguments);
+    evidence->connect_error = 0;
     snprintf(evidence->sent, sizeof evidence->sent, "%s", peer ? peer->sent : "");
     snprintf(evidence->received, sizeof evidence->received, "%s", peer ? peer->received : "");
     return false;
@@ -117,12 +118,13 @@ static struct peer *open_peer(bool narrow)
 {
     int fd = address_socket(&server);
     if (narrow && fd >= 0) {
-        setsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &(int){1400}, sizeof(int));
-        setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){16384}, sizeof(int));
+        setsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &(int){200}, sizeof(int));
+        setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){2048}, sizeof(int));
     }
     fd = address_connect_socket(fd, &server, deadline_ns());
     if (fd < 0) {
         peer_fail(NULL, "cannot connect to %s: %s", address_format(&server).text, strerror(-fd));
+        peer_evidence.connect_error = -fd;
         return NULL;
     }
     struct peer *peer = (struct peer *)peer_allocate(sizeof *peer);
@@ -205,6 +207,9 @@ bool peer_send(struct peer *peer, const char *text)
 ssize_t peer_fill(struct peer *peer)
 {
     while (peer->start == peer->end) {
+#ifdef TCP_QUICKACK /* or a server without TCP_NODELAY waits 40 ms to send each last segment */
+        setsockopt(peer->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+#endif
         if (!await(peer, POLLIN))
             return -ETIMEDOUT;
         ssize_t received = recv(peer->fd, peer->input, sizeof peer->input, 0);
@@ -248,7 +253,7 @@ bool peer_expect_end(struct peer *peer)
         peer_excerpt(peer->received, peer->input + peer->start, (size_t)result);
         return peer_fail(peer, "more bytes follow the reply");
     }
-    return result != -ETIMEDOUT || peer_fail(peer, "the connection stayed open after the reply");
+    return result != -ETIMEDOUT || peer_fail(peer, "the connection stayed open");
 }
 
 bool peer_expect_bytes(struct peer *peer, const char *bytes, size_t length)

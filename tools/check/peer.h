@@ -24,6 +24,7 @@ struct peer {
 
 struct evidence {
     char problem[200], sent[200], received[200];
+    int connect_error;    /* if the problem is that a client could not connect */
     const char *unjudged; /* why a check that has not failed cannot be said to pass; or NULL */
 };
 
@@ -48,8 +49,9 @@ struct peer *peer_open(void);
 void peer_reset(struct peer *peer);
 
 /*
- * With a real network's segment size and a small window. Loopback's 64 KiB segments give the
- * server megabytes of send buffer, in which its writes hardly ever come up short.
+ * With small segments and a small window. Loopback's 64 KiB segments give the server megabytes of
+ * send buffer, in which its writes hardly ever come up short. With those of an Ethernet, the write
+ * of the rest never does.
  */
 struct peer *peer_open_narrow(void);
 

@@ -2,6 +2,7 @@
 
 #include "os/clock.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -44,6 +45,15 @@ static const char *lacking_for(const struct check *check, bool asked_for)
     return feature->present ? NULL : feature->name;
 }
 
+static const char *likely_cause(const struct check *check)
+{
+    if (peer_evidence.connect_error == ECONNREFUSED)
+        return "Nothing listens there. It has ended, has closed its listener, or has another port.";
+    if (peer_evidence.connect_error == ETIMEDOUT)
+        return "Its listener's queue is full. It has stopped accepting, or its backlog is small.";
+    return check->likely_mistake;
+}
+
 bool runner_run(const struct check *check, size_t number, bool asked_for)
 {
     const char *lacking = lacking_for(check, asked_for);
@@ -63,9 +73,7 @@ bool runner_run(const struct check *check, size_t number, bool asked_for)
         printf("#   sent:      %s\n#   came back: %s\n#   problem:   %s\n#   likely:    %s\n",
                evidence->sent[0] ? evidence->sent : "nothing",
                evidence->received[0] ? evidence->received : "nothing", evidence->problem,
-               evidence->sent[0] || check->needs_pid
-                   ? check->likely_mistake
-                   : "It is not running, or this check or an earlier one has killed it.");
+               likely_cause(check));
         mute = strcmp(check->name, "hello") == 0 &&
                (!evidence->received[0] || strstr(evidence->problem, "time ran out"));
     }

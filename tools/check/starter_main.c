@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { IDLE_TIMEOUT_MS = 500, NO_IDLE_TIMEOUT_MS = 600000, START_TRIES = 200 };
+enum { IDLE_TIMEOUT_MS = 500, NO_IDLE_TIMEOUT_MS = 600000, START_TRIES = 200, ECHO_CLIENTS = 1000 };
 
 static struct address free_address(void)
 {
@@ -78,13 +78,14 @@ int main(int argc, char **argv)
     bool is_chat = strcmp(argv[1], "chat") == 0, has_timeout = false;
     struct check_list list = {0};
     runner_add(&list, is_chat ? checks_chat : checks_echo, false);
+    runner_add(&list, checks_timeouts, false);
     runner_add(&list, checks_general, true);
     for (int i = 2; i < argc; i++)
         has_timeout |= strcmp(argv[i], "idle-closed") == 0;
     signal(SIGPIPE, SIG_IGN);
     check_settings.idle_timeout_ns = IDLE_TIMEOUT_MS * NS_PER_MS;
     size_t room = (size_t)descriptors_raise_limit() - 64;
-    check_settings.clients = MIN(is_chat ? CHAT_CLIENTS : check_settings.clients, room);
+    check_settings.clients = MIN(is_chat ? CHAT_CLIENTS : ECHO_CLIENTS, room);
 
     size_t ran = 0, failed = 0;
     for (size_t place = 0; place < list.count; place++)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -29,6 +30,16 @@ def last_words(output: str) -> str:
     lines = output.strip().splitlines() or ["it printed nothing"]
     errors = [line for line in lines if re.match(r"[\w.]*(Error|Exception)\b", line)]
     return (errors or lines)[-1][:300]
+
+
+def ending(code: int, output: str) -> str:
+    """How a supervised program ended, from its exit status."""
+    if 128 < code < 160:
+        how = f"it was killed by {signal.Signals(code - 128).name}"
+    else:
+        how = f"it exited with status {code}"
+    last_output = output.strip()[-200:]
+    return f"{how}: {last_output}" if last_output else how
 
 
 class TrialError(Exception):
@@ -98,6 +109,14 @@ def locate(name: str, folder: Path = Path()) -> str | None:
         return str((folder / name).absolute()) if (folder / name).exists() else None
     ours = layout.find_program(name)
     return str(ours) if ours else shutil.which(name, path=search_path())
+
+
+def preloading(library: str, folder: str) -> list[str]:
+    """A wrapper that loads one of our libraries into a command. It uses a copy in `folder`, which
+    any user can read, since LD_PRELOAD has no way to write a path with a space."""
+    os.chmod(folder, 0o755)
+    os.chmod(copy := shutil.copy(layout.program(library), folder), 0o755)
+    return ["env", f"LD_PRELOAD={copy}", "ASAN_OPTIONS=verify_asan_link_order=0"]
 
 
 def hang_up(ours: socket.socket) -> None:

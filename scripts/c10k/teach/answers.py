@@ -58,13 +58,18 @@ def figure_text(judged: Judgement) -> str | None:
     return show(judged.ratio.value, judged.measure.unit)
 
 
+def filled(sentence: str, run: results.Run, experiment: str) -> str:
+    """With the run's figures in its braces; empty if one of them is missing."""
+    for figure in lesson_report.judge(run, claims.in_answer(sentence, experiment)):
+        text = figure_text(figure)
+        sentence = sentence.replace(figure.claim.text, text) if text else ""
+    return sentence
+
+
 def answer(run: results.Run, lesson: Lesson) -> list[str]:
     """The written sentence, with the run's figures. A run that contradicts it speaks for itself."""
     judged = lesson_report.judge(run, lesson.claims)
     if surprises := [each for each in judged if not is_foreseen(each)]:
         return list(map(lesson_report.reason, surprises))
-    sentence = lesson.answer
-    for figure in lesson_report.judge(run, claims.in_answer(sentence, lesson.name)):
-        text = figure_text(figure)
-        sentence = sentence.replace(figure.claim.text, text) if text else ""
+    sentence = filled(lesson.answer, run, lesson.name)
     return [sentence] if sentence else list(map(lesson_report.reason, judged))

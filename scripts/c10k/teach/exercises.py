@@ -32,6 +32,8 @@ class Exercise:
     solution: str
     after: str
     waits: str
+    clients: int
+    descriptors: int
     marks: dict[str, int]
     requires: list[str]
     also: list[str]
@@ -74,6 +76,8 @@ def known() -> dict[str, Exercise]:
             solution=section.text("solution"),
             after=section.text("after"),
             waits=section.text("waits"),
+            clients=section.read("clients", int),
+            descriptors=section.read("descriptors", int),
             marks={check: int(points) for check, points in marks},
             requires=section.text("requires").split(),
             also=section.text("also").split())

@@ -89,13 +89,26 @@ def as_json(result: Result, step: int) -> str:
 
 
 def for_gradescope(result: Result, step: int) -> str:
-    """Its results.json. The score at the top overrides the sum of the tests'."""
-    return json.dumps({
-        "score": result.score, "output": as_text(result, step), "output_format": "text",
-        "tests": [{"name": mark.name, "score": mark.points, "max_score": mark.max_points,
-                   "status": "passed" if mark.passed else "failed", "output": mark.detail,
-                   "output_format": "text"}
-                  for mark in result.marks if mark.passed is not None]}, indent=1) + "\n"
+    """Its results.json, whose tests add up to the score."""
+    def test(name: str, score: int, most: int, passed: bool, output: str) -> dict[str, object]:
+        return {"name": name, "score": score, "max_score": most, "output": output,
+                "status": "passed" if passed else "failed", "output_format": "text"}
+    graded = [mark for mark in result.marks if mark.passed is not None]
+    if result.exercise:
+        tests = [test(mark.name, mark.points, mark.max_points,
+                      bool(mark.passed) and mark.points == mark.max_points,
+                      mark_line(mark)[0]) for mark in graded]
+        tests += [test(name, 0, points, False, NOT_TRIED)
+                  for name, points in result.exercise.marks.items()
+                  if all(mark.name != name for mark in graded)]
+        earned = result.score - sum(mark.points for mark in result.marks)
+        tests.append(test("all the other checks", earned, OTHER_POINTS, earned > 0,
+                          "These points are for passing every check that has none of its own."))
+    else:
+        tests = [test(mark.name, int(bool(mark.passed)), 1, bool(mark.passed), mark.detail)
+                 for mark in graded]
+    return json.dumps({"score": result.score, "output": as_text(result, step),
+                       "output_format": "text", "tests": tests}, indent=1) + "\n"
 
 
 def not_graded(reason: str) -> str:

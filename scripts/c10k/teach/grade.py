@@ -12,8 +12,8 @@ from ..host import launch
 from ..host.process import TrialError
 from ..report.screen import terminal
 from ..values import commands, quantities
-from . import exercises, feedback, gradebook, handed_in, sources, submissions, traced
-from .examination import Examination, scored
+from . import exercises, feedback, gradebook, handed_in, sources, submissions
+from .examination import Examination, require_room, scored
 from .exercises import Exercise
 from .scoring import Mark, Result
 
@@ -57,6 +57,10 @@ def program(words: list[str], name: str | None) -> tuple[Server, Exercise | None
     server = submissions.server_of(words, exercise, Path.cwd())
     if launch.missing(server):
         raise UsageError(f"{words[0]} is not here. Build it first, with make.")
+    built = Path(words[0])
+    if exercise and built.is_file() and (source := built.with_name(f"{built.name}.c")).is_file():
+        if source.stat().st_mtime > built.stat().st_mtime:
+            terminal.note(f"{source} has changed since {words[0]} was built. Run make.")
     return server, exercise
 
 
@@ -72,7 +76,7 @@ def grade_source(path: Path, name: str | None) -> Result:
     if not exercise:
         raise UsageError(f"{path} is source, and does not say which exercise it is for. Add "
                          "--exercise NAME, or build it and give the program.")
-    traced.require_strace()
+    require_room(exercise)
     try:
         with submissions.builder(exercise) as builder:
             return builder.grade(sources.of(submission, exercise))
@@ -89,7 +93,7 @@ def grade_one(words: list[str], name: str | None) -> Result:
     server, exercise = program(words, name)
     executable = server.program.command[0]
     if exercise:
-        traced.require_strace()
+        require_room(exercise)
     elif "/" in executable and looks_like_exercise(Path(executable).parent):
         return scored(None, [Mark(
             "exercise", False, f"this is an exercise's folder, but its {exercises.MARK} is gone",

@@ -14,7 +14,7 @@ from ..errors import UsageError
 from ..report.pages import summary
 from ..report.screen import terminal
 from ..text import listing, printable
-from . import exercises, feedback, handed_in, sources, submissions, traced
+from . import examination, exercises, feedback, handed_in, sources, submissions
 from .exercises import Exercise
 from .handed_in import CannotGrade, Submission
 from .scoring import Result
@@ -137,7 +137,7 @@ def grade(source: Path, book: Path, name: str | None, step: int, gradescope: boo
     exercise = exercises.find(name) if name else sources.exercise_of(everyone)
     if not exercise:
         raise UsageError("no submission says which exercise it is for. Add --exercise NAME.")
-    traced.require_strace()
+    examination.require_room(exercise)
     for file_name in file_names(everyone):
         outputs.check(feedback_dir / f"{file_name}.txt")
         if gradescope:

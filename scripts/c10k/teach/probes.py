@@ -1,16 +1,22 @@
 """Small scenes that are played to a traced server. Each says what the server did wrong, as seen in
 its calls and its sockets. hints.ini has the words for each diagnosis."""
+import re
 import signal
 import socket
 from collections.abc import Callable, Iterator
 
+from ..errors import UsageError
 from ..text import listing
+from .departures import leaving_the_chat, successor
 from .scene import Fault, Scene, offer, reads_by_turn, receive, request
-from .slow_reader import finished_sender, greedy_client, slow_reader
-from .traced import EPOLLET, WAITS, Call
+from .slow_reader import finished_sender, greedy_client, slow_reader, stalled_client
+from .sockets import EPOLLET
+from .traced import WAITS, Call
 
 CROWD, LONG_BYTES = 5, 14_000
 MAX_STALE_CALLS = 3  # a server may learn from such a call that it has an entry to remove
+SHORT_TIMEOUT = re.compile(r"\], \d+, [1-9][,)]")  # under 10 ms, after the array and its size
+SIGNAL_TIMERS = ("alarm", "setitimer", "timer_create")
 NOT_TRIED = "not tried, because of the failures above"
 
 Probe = Callable[[Scene], Iterator[Fault]]
@@ -38,6 +44,9 @@ def wait_faults(scene: Scene, calls: list[Call], idle_fds: set[int]) -> Iterator
         yield Fault("no-epoll", "wrong-wait", "it waits in epoll, which is the next exercise")
     if not scene.rests and wanted != "none":
         yield scene.restless("idle-cpu")
+    elif any(call.kind in WAITS and call.result == 0 and SHORT_TIMEOUT.search(call.line)
+             for call in calls):
+        yield Fault("idle-cpu", "spins", "it wakes over 100 times a second with nothing to do")
 
 
 def design(scene: Scene) -> Iterator[Fault]:
@@ -66,6 +75,8 @@ def design(scene: Scene) -> Iterator[Fault]:
             break
 
     sockets = scene.traced.sockets()
+    if not sockets and scene.traced.tasks():
+        raise UsageError("the server's sockets cannot be seen in /proc, so it cannot be graded.")
     ports = [client.getsockname()[1] for client in clients]
     connections = [each for each in sockets if each.peer_port in ports]
     idle_fds = {each.fd for each in connections if each.peer_port != active.getsockname()[1]}
@@ -82,6 +93,18 @@ def design(scene: Scene) -> Iterator[Fault]:
     if changes:
         yield Fault("registers-once", "rearms",
                     f"three small requests took {changes} calls of epoll_ctl")
+    if additions := sum("EPOLL_CTL_ADD" in call.line for call in calls):
+        yield Fault("adds-once", "adds-again",
+                    f"three requests on an open connection took {additions} of EPOLL_CTL_ADD")
+
+
+def set_up(scene: Scene) -> Iterator[Fault]:
+    offer(scene.traced.connect(), request())
+    scene.settle()
+    if not all(each.is_loopback for each in scene.traced.sockets()):
+        yield Fault("loopback", "open-to-all", "it listens on more than 127.0.0.1")
+    if timer := next((call for call in scene.traced.calls if call.name in SIGNAL_TIMERS), None):
+        yield Fault("no-signal", "uses-a-signal", f"it calls {timer.name}")
 
 
 def long_request(scene: Scene) -> Iterator[Fault]:
@@ -117,6 +140,13 @@ def leaving(scene: Scene) -> Iterator[Fault]:
             scene.settle()
             receive(client)
         calls = scene.settle()
+    with scene.traced.connect() as client:  # its request and its end come in one packet
+        scene.settle()
+        client.send(request(), socket.MSG_MORE)
+        client.shutdown(socket.SHUT_WR)
+        scene.settle()
+        receive(client)
+    scene.settle()
     held = [each for each in scene.traced.sockets() if each.peer_port]
     if held:
         check = "in-turn" if scene.exercise.waits == "blocking" else "no-leak"
@@ -139,7 +169,7 @@ def rude_client(scene: Scene) -> Iterator[Fault]:
 # Each is played if the exercise has one of its checks. The first fault usually causes the rest.
 PROBES: dict[Probe, list[str]] = {
     design: ["silent-client", "wait-call", "one-thread", "no-epoll", "non-blocking", "idle-cpu",
-             "edge-triggered", "registers-once"],
+             "edge-triggered", "registers-once", "adds-once"],
     leaving: ["no-leak", "in-turn"],
     long_request: ["drains", "large-head"],
     burst: ["burst"],
@@ -147,3 +177,9 @@ PROBES: dict[Probe, list[str]] = {
     finished_sender: ["slow-reader"],
     rude_client: ["resets"],
     greedy_client: ["drains"]}  # only that exercise states a budget
+# These are played after c10k-check, whose failures are plainer.
+LAST_PROBES: dict[Probe, list[str]] = {
+    set_up: ["loopback", "no-signal"],
+    stalled_client: ["stalled-client"],
+    leaving_the_chat: ["leavers"],
+    successor: ["fresh-start"]}

@@ -1,5 +1,6 @@
 """What every probe needs: a client's calls, and the reason why a traced server has not answered."""
 import contextlib
+import os
 import select
 import socket
 from dataclasses import dataclass
@@ -46,11 +47,11 @@ def offer(client: socket.socket, data: bytes) -> int:
     return 0
 
 
-def more_comes(client: socket.socket) -> bool:
+def more_comes(client: socket.socket, within_s: float = 0.5) -> bool:
     """TCP itself may hold bytes back until a timer of up to 200 ms."""
     watched = select.poll()
     watched.register(client, select.POLLIN)
-    return bool(watched.poll(500))
+    return bool(watched.poll(1000 * within_s))
 
 
 def reads_by_turn(calls: list[Call]) -> str:
@@ -64,10 +65,19 @@ def reads_by_turn(calls: list[Call]) -> str:
     return letters
 
 
+def difference(sent: bytes, reply: bytes) -> str:
+    if not reply:
+        return ""
+    place = len(os.path.commonprefix([sent, reply]))
+    due, came = (repr(each[place:place + 24])[1:] for each in (sent, reply))
+    return f"its answer is wrong from byte {place:,} on: {came} came where {due} was due"
+
+
 class Scene:
     def __init__(self, traced: Traced, exercise: Exercise) -> None:
         self.traced, self.exercise = traced, exercise
         self.rests = traced.settle()
+        self.wrong_reply = ""  # the last one, in words
 
     def settle(self) -> list[Call]:
         """Returns the calls that it made meanwhile."""
@@ -87,6 +97,7 @@ class Scene:
         while not self.is_right_reply(reply, sent):
             is_wrong = len(reply) >= len(sent) and self.exercise.protocol != "chat"
             if closed or is_wrong or not more_comes(client):
+                self.wrong_reply = difference(sent, reply) if self.exercise.is_plain else ""
                 return False
             more, closed = receive(client)
             reply += more
@@ -94,6 +105,8 @@ class Scene:
 
     def stuck(self, check: str, client: socket.socket) -> Fault:
         """Why a client that has sent a request has no answer."""
+        if any(call.kind == "poll" and call.error == "EINVAL" for call in self.traced.calls):
+            return Fault(check, "too-many-entries", "its calls of poll fail with EINVAL")
         if not self.rests and self.exercise.waits != "none":
             return self.restless(check)
         call = self.traced.sleeps_in("accept", "read", "write")
@@ -109,7 +122,8 @@ class Scene:
             unwatched = own.epoll_events is None and self.traced.sleeps_in("epoll")
             return Fault(check, "not-watched" if unwatched else "unread-bytes",
                          f"it has stopped, with {own.queued:,} bytes unread in a client's socket")
-        return Fault(check, "no-reply", "it has read a request, and the right answer did not come")
+        return Fault(check, "no-reply", self.wrong_reply
+                     or "it has read a request, and the right answer did not come")
 
     def restless(self, check: str) -> Fault:
         """Why its loop never sleeps."""

@@ -42,6 +42,14 @@ def wrong_bytes(got: bytes, wanted: bytes, others: bytes) -> Fault:
     return Fault("slow-reader", "bytes-missing", f"{start} others")
 
 
+def send_without_reading(scene: Scene, slow: socket.socket, unsent: bytes) -> bytes:
+    """Returns what the server would not take."""
+    while taken := offer(slow, unsent):
+        unsent = unsent[taken:]
+        scene.settle()
+    return unsent
+
+
 def read_back(scene: Scene, slow: socket.socket, unsent: bytes, end: bytes) -> tuple[bytes, bool]:
     """All that comes, until it ends with `end`, and whether the server closed."""
     received, closed = b"", False
@@ -68,7 +76,7 @@ def judge(got: bytes, wanted: bytes, others: bytes, closed: bool, on_close: str)
 
 def fault_for_another(scene: Scene, slow: socket.socket, words: bytes) -> Fault | None:
     """Of a second client, while the slow one is not reading."""
-    if not scene.rests or scene.traced.sleeps_in("write"):
+    if not scene.rests and scene.exercise.waits != "none" or scene.traced.sleeps_in("write"):
         return scene.stuck("slow-reader", slow)
     other = scene.traced.connect()
     offer(other, words)
@@ -91,9 +99,7 @@ def slow_reader(scene: Scene) -> Iterator[Fault]:
     else:
         wanted, others = (PATTERN * (SLOW_BYTES // len(PATTERN) + 1))[:SLOW_BYTES], b""
         unsent = request(path=f"/bytes/{SLOW_BYTES}")
-    while taken := offer(slow, unsent):
-        unsent = unsent[taken:]
-        scene.settle()
+    unsent = send_without_reading(scene, slow, unsent)
     if held_up := fault_for_another(scene, slow, others or request()):
         yield held_up
         return
@@ -107,19 +113,51 @@ def slow_reader(scene: Scene) -> Iterator[Fault]:
             fault = Fault(fault.check, "bytes-missing", f"{fault.seen}; {len(refused):,} of the "
                           "server's writes had failed, and it went on")
         yield fault
+    scene.settle()
+    if got == wanted and not scene.rests:
+        yield Fault("idle-cpu", "still-waits-for-room",
+                    "a slow reader has caught up, and the loop still does not rest")
+
+
+def send_until_owed(scene: Scene, slow: socket.socket) -> bytes:
+    """Stops just when the server has read all, and has some of it left to write. Returns what was
+    sent, or nothing if that did not come about."""
+    whole, sent = own_bytes("A", 8 * SLOW_BYTES), 0
+    while written_to(scene, slow) >= sent and (scene.rests or scene.exercise.waits == "none"):
+        if not (taken := offer(slow, whole[sent:sent + STEP_BYTES])):
+            return b""
+        sent += taken
+        scene.settle()
+    return whole[:sent]
+
+
+def lost_part(got: bytes, wanted: bytes, closed: bool) -> bool:
+    return not wanted.startswith(got) or got != wanted and not closed
+
+
+def stalled_client(scene: Scene) -> Iterator[Fault]:
+    """For the exercises that may drop such a client. The second stops at the first short write."""
+    slow, wanted = scene.traced.connect(narrow=True), own_bytes("A", SLOW_BYTES)
+    unsent = send_without_reading(scene, slow, wanted)
+    if held_up := fault_for_another(scene, slow, request()):
+        yield Fault("stalled-client", "waits-for-stalled", held_up.seen)
+        return
+    got, closed = read_back(scene, slow, unsent, wanted)
+    if not lost_part(got, wanted, closed):
+        slow = scene.traced.connect(narrow=True)
+        wanted = send_until_owed(scene, slow)
+        got, closed = read_back(scene, slow, b"", wanted)
+    if lost_part(got, wanted, closed):
+        yield Fault("stalled-client", "loses-bytes", "a client that read slowly was kept, and lost "
+                    "a part of its echo")
 
 
 def finished_sender(scene: Scene) -> Iterator[Fault]:
-    """It closes its side just when the server has read all, and has some of it left to write."""
+    """It closes its side while the server still owes it bytes."""
     if not scene.exercise.is_plain:
         return
-    slow, whole, sent = scene.traced.connect(narrow=True), own_bytes("A", 8 * SLOW_BYTES), 0
-    while written_to(scene, slow) >= sent and sent < len(whole) and scene.rests:
-        if not (taken := offer(slow, whole[sent:sent + STEP_BYTES])):
-            return
-        sent += taken
-        scene.settle()
-    if sent >= len(whole) or not scene.traced.socket_of(slow):
+    slow = scene.traced.connect(narrow=True)
+    if not (sent := send_until_owed(scene, slow)) or not scene.traced.socket_of(slow):
         return  # the other probe has met whatever ended this one
     slow.shutdown(socket.SHUT_WR)
     scene.settle()
@@ -127,8 +165,8 @@ def finished_sender(scene: Scene) -> Iterator[Fault]:
     if held_up := fault_for_another(scene, slow, others):
         yield held_up
         return
-    got, closed = read_back(scene, slow, b"", whole[:sent])
-    yield from judge(got, whole[:sent], others, closed, "closes-too-soon")
+    got, closed = read_back(scene, slow, b"", sent)
+    yield from judge(got, sent, others, closed, "closes-too-soon")
 
 
 def sleeps_on_unread_bytes(calls: list[Call], fd: int) -> bool:

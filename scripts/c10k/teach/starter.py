@@ -16,6 +16,7 @@ from .exercises import CHECKER_FOLDER, FOLDER, MARK, OTHER_POINTS, Exercise
 
 CHECKER = ["tools/check/starter_main.c", "tools/check/runner.c", "tools/check/peer.c",
            "tools/check/checks_general.c", "tools/check/checks_echo.c", "tools/check/checks_chat.c",
+           "tools/check/checks_timeouts.c",
            "lib/os/address.c", "lib/os/address_connect.c", "lib/os/unix.c", "lib/os/posix/system.c",
            "lib/protocol/pattern.c"]
 CHECKER_HEADERS = ["tools/check/*.h", "lib/os/*.h", "lib/protocol/pattern.h"]
@@ -44,12 +45,17 @@ def marking(exercise: Exercise) -> str:
         "## What is marked", "", "| Points | For |", "| --- | --- |", *rows,
         f"| {OTHER_POINTS} | passing every other check: {', '.join(others)} |", "",
         f"The points above the last row count only once it passes {required}.",
+        f"It is graded under a limit of {exercise.descriptors:,} descriptors, which it cannot "
+        f"raise. The check `descriptors`, where there is one, gives it "
+        f"{examination.FEW_DESCRIPTORS}.",
         "`c10k grade ./server` gives the mark, and `--hint 2` and `--hint 3` give more away.", ""])
 
 
 def handout(exercise: Exercise) -> str:
     written = (FOLDER / f"handouts/{exercise.name}.md").read_text()
     goal = textwrap.fill(exercise.task, 100)
+    if exercise.after and exercise.is_plain:
+        goal += f"\nStart from your answer to `{exercise.after}`. What it had to do still holds."
     return f"# {exercise.title}\n\n## The goal\n\n{goal}\n\n{written}\n{marking(exercise)}"
 
 

@@ -14,22 +14,24 @@ from ..data.server import Server
 from ..data.typed import Signed
 from ..errors import UsageError
 from ..host import launch, machine, process
+from . import sockets
+from .sockets import Socket
 
-CALLS_BY_KIND = {
+CALLS_BY_KIND = {  # by the kernel's names and the C library's
     "poll": ["poll", "ppoll"],
-    "select": ["select", "pselect6"],
+    "select": ["select", "pselect", "pselect6"],
     "io_uring": ["io_uring_enter"],
     "epoll": ["epoll_wait", "epoll_pwait", "epoll_pwait2"],
-    "sleep": ["nanosleep", "clock_nanosleep"],
+    "sleep": ["nanosleep", "clock_nanosleep", "usleep", "sleep"],
     "accept": ["accept", "accept4"],
-    "read": ["read", "recvfrom", "recvmsg", "readv"],
-    "write": ["write", "sendto", "sendmsg", "writev", "sendfile"]}
+    "read": ["read", "recv", "recvfrom", "recvmsg", "readv"],
+    "write": ["write", "send", "sendto", "sendmsg", "writev", "sendfile"]}
 KINDS = {name: kind for kind, names in CALLS_BY_KIND.items() for name in names}
 WAITS = ("poll", "select", "epoll", "io_uring")
 RESTLESS_CALLS, RESTLESS_SLEEPS, RESTLESS_CPU_S, MAX_SETTLE_S = 1500, 4, 1, 20
+MAX_WAKE_S = 2
 EAGAIN_WEIGHT = 15
-EPOLLET = 1 << 31
-TCP_CLOSE_WAIT = "08"  # as /proc/net/tcp writes it
+NARROW_WINDOW_BYTES = 16384
 
 
 @dataclass
@@ -68,46 +70,8 @@ def parse(text: str, task: int) -> list[Call]:
     return calls
 
 
-@dataclass
-class Socket:
-    """One of the server's."""
-    fd: int
-    peer_port: int  # 0 for a listener, and -1 after a reset
-    queued: int  # unread bytes, or a listener's clients that wait to be accepted
-    peer_left: bool
-    blocking: bool
-    epoll_events: int | None  # None if no epoll instance has it
-
-
-def tcp_rows(port: int) -> dict[str, list[str]]:
-    """The rows of /proc/net/tcp and tcp6 with this port, by what a descriptor would link to."""
-    rows = {}
-    for name in ("tcp", "tcp6"):
-        for line in machine.read(f"/proc/net/{name}").splitlines():
-            if f":{port:04X} " in line:
-                row = line.split()
-                rows[f"socket:[{row[9]}]"] = row
-    return rows
-
-
-def epoll_registrations(descriptors: dict[int, tuple[str, str]]) -> dict[int, int]:
-    """The events of each descriptor that one of these epoll instances watches."""
-    watched = {}
-    for _, info in descriptors.values():
-        for fd, events in re.findall(r"^tfd: +(\d+) events: +(\w+)", info, re.MULTILINE):
-            watched[int(fd)] = int(events, 16)
-    return watched
-
-
-def socket_from_row(fd: int, row: list[str] | None, blocking: bool, events: int | None) -> Socket:
-    """A connection that was reset has no row."""
-    if not row:
-        return Socket(fd, peer_port=-1, queued=0, peer_left=True, blocking=blocking,
-                      epoll_events=events)
-    peer_address, state, queues = row[2:5]
-    return Socket(fd, peer_port=int(peer_address[-4:], 16),
-                  queued=int(queues.partition(":")[2], 16), peer_left=state == TCP_CLOSE_WAIT,
-                  blocking=blocking, epoll_events=events)
+def state(task: int) -> str:
+    return machine.read(f"/proc/{task}/stat").rpartition(") ")[2][:1]
 
 
 class Traced:
@@ -119,11 +83,7 @@ class Traced:
 
     def tasks(self) -> list[int]:
         ids = sorted(int(file.suffix[1:]) for file in self.folder.iterdir())
-        return [each for each in ids if self.state(each) not in ("", "Z", "X")]
-
-    @staticmethod
-    def state(task: int) -> str:
-        return machine.read(f"/proc/{task}/stat").rpartition(") ")[2][:1]
+        return [each for each in ids if state(each) not in ("", "Z", "X")]
 
     def cpu_s(self) -> float:
         return sum(int(machine.read(f"/proc/{task}/schedstat").partition(" ")[0] or 0)
@@ -154,7 +114,7 @@ class Traced:
         while quiet_rounds < 2 and self.serving.process.supervisor.poll() is None:
             time.sleep(0.008)
             tasks = [*self.tasks(), self.serving.process.pid]
-            asleep = all(self.state(task) == "S" for task in tasks)
+            asleep = all(state(task) == "S" for task in tasks)
             fresh = self.take()
             for call in fresh:
                 if call.moved_bytes or call.accepted_client:
@@ -188,52 +148,26 @@ class Traced:
         tracer = self.serving.process.pid
         os.kill(tracer, signal.SIGSTOP)
         try:
-            while self.state(tracer) not in ("T", "Z", ""):
+            while state(tracer) not in ("T", "Z", ""):
                 time.sleep(0.001)
             yield
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(tracer, signal.SIGCONT)
 
-    def connect(self, narrow: bool = False) -> socket.socket:
-        """A narrow client has small buffers, so that the server's writes come up short."""
-        client = self.stack.enter_context(socket.socket())
-        if narrow:
-            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1400)
-            client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16384)
-        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        client.settimeout(10)
-        client.connect((launch.HOST, self.serving.port))
-        client.setblocking(False)
-        return client
+    def wait_until_stopped(self) -> None:
+        """While paused: until a call has returned, with the events that it had by then."""
+        give_up = time.monotonic() + MAX_WAKE_S
+        while all(state(task) != "t" for task in self.tasks()) and time.monotonic() < give_up:
+            time.sleep(0.001)
 
-    def descriptors(self, task: int) -> dict[int, tuple[str, str]]:
-        """What each one links to, and its fdinfo."""
-        found = {}
-        with contextlib.suppress(OSError):
-            for link in Path(f"/proc/{task}/fd").iterdir():
-                with contextlib.suppress(OSError):
-                    target = os.readlink(link)
-                    info = machine.read(f"/proc/{task}/fdinfo/{link.name}")
-                    found[int(link.name)] = target, info
-        return found
+    def connect(self, narrow: bool = False) -> socket.socket:
+        return sockets.connect(self.stack.enter_context(socket.socket()), self.serving.port,
+                               NARROW_WINDOW_BYTES if narrow else 0)
 
     def sockets(self) -> list[Socket]:
-        rows = tcp_rows(self.serving.port)
         accepted = {call.result for call in self.calls if call.kind == "accept"}
-        found: dict[str, Socket] = {}
-        for task in self.tasks()[:16]:
-            descriptors = self.descriptors(task)
-            watched = epoll_registrations(descriptors)
-            for fd, (link, info) in descriptors.items():
-                flags = re.search(r"flags:\s+(\d+)", info)
-                if not flags or link in found:
-                    continue
-                was_accepted = fd in accepted and link.startswith("socket:")
-                if link in rows or was_accepted:
-                    blocking = not int(flags[1], 8) & os.O_NONBLOCK
-                    found[link] = socket_from_row(fd, rows.get(link), blocking, watched.get(fd))
-        return list(found.values())
+        return sockets.of_server(self.serving.port, self.tasks(), accepted)
 
     def socket_of(self, client: socket.socket) -> Socket | None:
         return next((each for each in self.sockets()

@@ -5,14 +5,16 @@ import os
 import re
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 
 import pytest
 
 from c10k.config import servers
+from c10k.host import launch
 from c10k.run import generator
-from c10k.teach import examination, exercises, handed_in, sources, starter
+from c10k.teach import examination, exercises, handed_in, idle_cost, sources, starter
 from harness import MOCK, PLAIN, ROOT, assert_refused, c10k, marked_processes, run, slow_but
 
 MISTAKES = {path.stem: path for path in sorted(ROOT.glob("teaching/exercises/mistakes/*.patch"))}
@@ -127,15 +129,28 @@ def test_a_right_answer_in_another_language():
 
 @pytest.mark.release
 @pytest.mark.alone
-def test_a_right_answer_passes_beside_busy_processes_with_1024_descriptors():
+def test_a_right_answer_passes_beside_busy_processes_with_few_descriptors():
     busy = [subprocess.Popen(BUSY) for _ in range(2 * len(os.sched_getaffinity(0)))]
     try:
         assert failures("--exercise", "edge", PLAIN / "servers/c10k-epoll-et",
-                        under=["prlimit", "--nofile=1024"]) == []
+                        under=["prlimit", "--nofile=1024:4096"]) == []
     finally:
         for each in busy:
             each.kill()
             each.wait()
+
+
+def test_with_too_few_descriptors_there_is_no_mark():
+    assert_refused(c10k("grade", "--exercise", "chat", solution("chat"),
+                        under=["prlimit", "--nofile=4096"]), "10,240 descriptors", "4,096")
+
+
+@pytest.mark.slow
+def test_a_server_that_runs_and_accepts_nobody_is_not_said_to_be_gone():
+    with socket.create_server(("127.0.0.1", 0), backlog=1) as listener:
+        said = run(PLAIN / "tools/check/c10k-check", "--only", "burst", "--timeout", "300ms",
+                   f"tcp://127.0.0.1:{listener.getsockname()[1]}").stdout
+    assert "queue is full" in said
 
 
 @pytest.mark.parametrize("exercise, name, check", [
@@ -206,9 +221,9 @@ def test_one_disturbed_reading_does_not_decide_on_scaling(monkeypatch, name, dis
         records[-1].server.cpu_us_per_request *= 1000 if len(records) == disturbed + 1 else 1
         return records[-1]
     monkeypatch.setattr(generator, "run", with_a_hiccup)
-    examined = examination.Examination(servers.find(name), exercises.find("epoll"))
-    examined.scaling()
-    assert examined.marks["scaling"].passed == scales and len(records) == 6
+    with launch.serving(servers.find(name), [], idle_cost.TIMED_AMONG) as up:
+        note = idle_cost.timed(up)[1]
+    assert ("follows the active" in note.detail) == scales and len(records) == 6
 
 
 UNRULY = {
@@ -247,7 +262,7 @@ def test_a_class(tmp_path):
         assert words in (tmp_path / f"marks-feedback/{name}.txt").read_text()
     assert [name for name in rows if rows[name]["note"] == "unchanged starter"] == ["idle"]
     results = json.loads((tmp_path / "marks-feedback/Zoë, Y/results.json").read_text())
-    assert results["score"] == 100 and sum(each["max_score"] for each in results["tests"]) == 90
+    assert results["score"] == 100 and sum(each["max_score"] for each in results["tests"]) == 100
 
 
 def test_an_unchanged_starter_is_known_whatever_its_comments_and_line_ends(tmp_path):

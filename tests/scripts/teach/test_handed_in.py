@@ -11,13 +11,15 @@ from harness import ROOT, c10k
 RIGHT = (ROOT / exercises.find("echo-blocking").solution).read_text()
 WRONG = "int main(void) { return 0; }"
 IN_CPP = """#include <arpa/inet.h>
+#include <err.h>
 #include <string>
 #include <unistd.h>
 #include <vector>
 int main(int, char **argv) {
     sockaddr_in address{AF_INET, htons(std::stoi(argv[1])), {htonl(INADDR_LOOPBACK)}};
     int listener = socket(AF_INET, SOCK_STREAM, 0);
-    if (bind(listener, (sockaddr *)&address, sizeof address) || listen(listener, 128)) return 1;
+    if (bind(listener, (sockaddr *)&address, sizeof address) || listen(listener, 128))
+        err(1, "cannot listen");
     for (std::vector<char> bytes(999);;) {
         int client = accept(listener, nullptr, nullptr);
         for (ssize_t count; (count = recv(client, bytes.data(), bytes.size(), 0)) > 0;)
