@@ -75,18 +75,20 @@ subdir('scripts')
 programs += {'c10k': configure_file(input: 'scripts/launcher.py.in', output: 'c10k',
   configuration: launcher + {
     'DATA': meson.project_source_root(),
-    'PROGRAMS': 'servers:windows:loadgen:tools/check:tools/waitbench:tools/supervise:tools/bare:teaching:teaching/demos'})}
+    'PROGRAMS': 'servers:windows:loadgen:tools/check:tools/waitbench:tools/supervise:tools/bare:tools/watch:teaching:teaching/demos'})}
 
 install_subdir('experiments', install_dir: datadir)
 install_subdir('tools/services', install_dir: datadir / 'tools')
-install_subdir('tools/check', install_dir: datadir / 'tools', exclude_files: 'meson.build')
+foreach folder : ['check', 'supervise', 'watch'] # a starter and an autograder build these
+  install_subdir('tools' / folder, install_dir: datadir / 'tools', exclude_files: 'meson.build')
+endforeach
 install_subdir('plots', install_dir: datadir, exclude_directories: 'reference')
 install_subdir('results/reference', install_dir: datadir / 'results')
 # Lessons quote the sources, and exercises are built from them.
 hidden = {'files': [], 'teaching': [], 'servers': []}
 if not get_option('solutions')
-  hidden = {'teaching': ['exercises/solutions', 'exercises/mistakes', 'first'], 'servers': ['ring'],
-    'files': model_sources}
+  hidden = {'teaching': ['exercises/solutions', 'exercises/mistakes', 'first', 'homework/guides'],
+    'servers': ['ring'], 'files': model_sources}
 endif
 foreach folder : ['teaching', 'servers', 'lib']
   install_subdir(folder, install_dir: datadir, exclude_files: ['meson.build'] + hidden['files'],

@@ -13,7 +13,7 @@ PYTHON_LAYERS = [
 C_LAYERS = [
     ["lib/os/"], ["lib/cli/", "lib/protocol/"],
     ["servers/common/", "loadgen/config/", "loadgen/monitor/", "tools/check/", "tools/supervise/",
-     "tools/waitbench/", "tools/bare/", "teaching/demos/"],
+     "tools/waitbench/", "tools/bare/", "tools/watch/", "teaching/listings/", "teaching/demos/"],
     ["servers/common/server.", "loadgen/stats/"],
     ["servers/", "teaching/exercises/", "loadgen/net/"],
     ["loadgen/workers/"], ["loadgen/trial/"], ["loadgen/output/"], ["loadgen/", "loadgen/paired/"]]
@@ -74,6 +74,8 @@ def c_includes(root: Path) -> Iterator[tuple[str, str]]:
             for used in re.findall(r'^#include "(.*)"', file.read_text(), re.MULTILINE):
                 if (root / "lib" / used).exists():
                     used = f"lib/{used}"
+                elif (file.parent / used).exists():
+                    used = str((file.parent / used).relative_to(root))
                 yield str(file.relative_to(root)), used
 
 

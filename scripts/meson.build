@@ -2,13 +2,13 @@
 python = disabler()
 foreach candidate : [meson.project_build_root() / 'env/bin/python3', '/usr/bin/python3', 'python3']
   found = find_program(candidate, required: false)
-  if found.found() and run_command(found, '-c', 'import jinja2, rich', check: false).returncode() == 0
+  if found.found() and run_command(found, '-c', 'import jinja2, markdown_it, rich', check: false).returncode() == 0
     python = found
     break
   endif
 endforeach
 if is_disabler(python)
-  error('No python3 here can import rich and jinja2. Run scripts/setup, or install them.')
+  error('No python3 here can import rich, jinja2 and markdown_it. Run scripts/setup, or install them.')
 endif
 
 launcher = {'PYTHON': python.full_path(), 'VERSION': meson.project_version(), 'MODELS': ' '.join(model_names)}

@@ -5,6 +5,7 @@ if system != 'windows'
   solutions = ['blocking', 'nonblocking', 'poll']
   if system == 'linux'
     subdir('demos')
+    subdir('listings')
     executable('first-epoll', 'first/epoll.c')
     # The grader sets a student's time beside this one's.
     executable('c10k-chat', 'exercises/solutions/chat.c', install: true,

@@ -9,7 +9,8 @@ from c10k import layout
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 layout.configure("test", [harness.PLAIN / name for name in (
-    "servers", "loadgen", "tools/supervise", "tools/check")], harness.ALL_MODELS)
+    "servers", "loadgen", "tools/supervise", "tools/check", "tools/watch")],
+    harness.ALL_MODELS)
 
 
 @pytest.fixture(autouse=True, scope="session")

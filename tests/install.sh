@@ -38,8 +38,8 @@ for prefix in "from a clone" from-tarball; do
     echo "installed $prefix: works"
 done
 
-# The second has no solutions: no source there calls epoll_wait but a demonstration.
+# The second has no solutions: no source there calls epoll_wait but a demonstration or a lecture's listing.
 test -f "$work/from a clone/share/c10k/servers/epoll_lt.c"
 test -z "$(grep -rlE --include='*.c' --include='*.patch' 'epoll_wait\(|poll\(watched' "$work/from-tarball" |
-    grep -v /demos/)"
+    grep -Ev '/(demos|listings)/')"
 as_user "$work/from-tarball/bin/c10k" exercise edge edge-lab | grep -q 'your own answer'

@@ -2,6 +2,7 @@
 # Check this tree on other platforms: tests/platforms.sh [PLATFORM...], by default on all.
 # It needs root and an x86-64 Debian or Ubuntu. Each PLATFORM is one of these:
 #   container   the Dockerfile, from a clone with Windows line endings, under podman's limits
+#   autograder  each exercise's zip file, in a Debian 12 with Gradescope's half a CPU and 768 MB
 #   package     the Debian package, in a bare Debian 12 with no compiler
 #   debian13    scripts/run --quick and scripts/test --all, in a bare Debian 13
 #   linux-6.1   every model, and the generator's two transports, on Debian 12's kernel
@@ -52,14 +53,18 @@ inside() {
     ' sh "$1" "$2"
 }
 
-container() {
+# podman gets its own store, so that the image under Debian's name is seen by nothing else.
+import_debian() {
     download debian12 minbase bookworm
-    git clone --quiet --config core.autocrlf=true . "$work/clone"
-    # Its own store, so that the image under Debian's name is seen by nothing else.
     podman="podman --root $work/images --runroot $work/run --runtime runc --cgroup-manager cgroupfs"
     podman="$podman --storage-opt overlay.skip_mount_home=true"
     limits="--ulimit nofile=20000:20000 --ulimit nproc=20000:20000" # podman's own may be over ours
     $podman import --quiet "$cache/debian12.tar" docker.io/library/debian:12 >/dev/null
+}
+
+container() {
+    import_debian
+    git clone --quiet --config core.autocrlf=true . "$work/clone"
     # shellcheck disable=SC2086 # lists of options
     $podman build --quiet --pull=never --network host $limits --tag c10k "$work/clone" >/dev/null
     run="$podman run --rm --pull=never --network none $limits"
@@ -69,6 +74,36 @@ container() {
         sh /c10k/tests/platforms/container.sh default
     $run --cpus=0.5 c10k sh /c10k/tests/platforms/container.sh quota
     $run --cpuset-cpus=0 c10k sh /c10k/tests/platforms/container.sh one-cpu
+    $podman rmi --all --force >/dev/null
+}
+
+# The zip files differ only in run_autograder, so one image does for all. ROUNDS repeats the grading.
+autograder() {
+    import_debian
+    exercises=$(sed -n 's/^\[exercise \(.*\)\]/\1/p' teaching/exercises/exercises.ini)
+    for name in $exercises; do
+        build/c10k exercise "$name" --autograder "$work/$name.zip" >/dev/null
+        /usr/bin/python3 -m zipfile --extract "$work/$name.zip" "$work/$name/source"
+        solution=$(sed -n "/^\[exercise $name\]/,/^solution/s/^solution = //p" \
+            teaching/exercises/exercises.ini)
+        install -D "$solution" "$work/$name/submission/server.c"
+        mkdir "$work/$name/results"
+    done
+    printf 'FROM debian:12\nCOPY source /autograder/source\nRUN bash /autograder/source/setup.sh\n' \
+        >"$work/$name/Containerfile"
+    # shellcheck disable=SC2086 # lists of options
+    $podman build --quiet --pull=never --network host $limits --tag grader "$work/$name" >/dev/null
+    for name in $(for _ in $(seq "${ROUNDS:-1}"); do echo "$exercises"; done); do
+        started=$(date +%s)
+        # shellcheck disable=SC2086
+        $podman run --rm --pull=never --network none $limits --cpus=0.5 --memory=768m \
+            -v "$work/$name/source/run_autograder":/autograder/run_autograder \
+            -v "$work/$name/submission":/autograder/submission \
+            -v "$work/$name/results":/autograder/results grader sh /autograder/run_autograder \
+            >"$work/output"
+        grep -q '^ "score": 100,' "$work/$name/results/results.json" || { cat "$work/output" && false; }
+        echo "$name: 100 in $(($(date +%s) - started)) s"
+    done
     $podman rmi --all --force >/dev/null
 }
 
@@ -132,7 +167,7 @@ arm64() {
     download debian12-arm64 extract bookworm --architectures=arm64 --include="busybox-static,dash,
         coreutils,util-linux,libc-bin,gcc,make,libc6-dev,strace,libev-dev,liburing-dev,libuv1-dev,
         libhttp-parser-dev,libjansson-dev,libssl-dev,libwslay-dev,nettle-dev,python3,python3-rich,
-        python3-jinja2"
+        python3-jinja2,python3-markdown-it"
     guest=$work/arm64
     unpack debian12-arm64 "$guest"
     rm -rf "$guest/usr/share/doc" "$guest/usr/share/locale" "$guest/usr/share/man"
@@ -150,11 +185,12 @@ arm64() {
     boot "$guest" "$(kernel_of bookworm arm64)" ttyAMA0 qemu-system-aarch64 -M virt -cpu cortex-a72
 }
 
-[ $# -gt 0 ] || set -- container package debian13 linux-6.1 linux-6.12 arm64
+[ $# -gt 0 ] || set -- container autograder package debian13 linux-6.1 linux-6.12 arm64
 scripts/setup --platforms
 for platform in "$@"; do
     case $platform in
     container) container ;;
+    autograder) autograder ;;
     package) package ;;
     debian13) debian13 ;;
     linux-6.1) stock_kernel bookworm ;;

@@ -46,11 +46,17 @@ static void listen_on(const char *port)
  */
 static int count_requests(const char *bytes, ssize_t length, int *matched)
 {
+    static const char ending[] = "\r\n\r\n";
     int requests = 0;
     for (ssize_t i = 0; i < length; i++) {
-        *matched = bytes[i] == "\r\n\r\n"[*matched] ? *matched + 1 : bytes[i] == '\r';
-        requests += *matched == 4;
-        *matched %= 4;
+        if (bytes[i] == ending[*matched])
+            ++*matched;
+        else
+            *matched = bytes[i] == ending[0] ? 1 : 0;
+        if (!ending[*matched]) {
+            requests++;
+            *matched = 0;
+        }
     }
     return requests;
 }
@@ -102,8 +108,11 @@ static bool serve(int fd)
             return false;
         if (length < 0)
             break;
-        client->sent = (client->sent + length) % (sizeof reply - 1); /* it may take only a part */
-        client->owed -= client->sent == 0;
+        client->sent += length; /* it may take only a part */
+        if (client->sent == sizeof reply - 1) {
+            client->owed--;
+            client->sent = 0;
+        }
     }
     if ((client->owed > 0) != was_writing) /* while we owe replies we wait for room, not input */
         watch(EPOLL_CTL_MOD, fd, client->owed > 0 ? EPOLLOUT : EPOLLIN);

@@ -35,11 +35,17 @@ static int listen_on(const char *port)
  */
 static int count_requests(const char *bytes, ssize_t length, int *matched)
 {
+    static const char ending[] = "\r\n\r\n";
     int requests = 0;
     for (ssize_t i = 0; i < length; i++) {
-        *matched = bytes[i] == "\r\n\r\n"[*matched] ? *matched + 1 : bytes[i] == '\r';
-        requests += *matched == 4;
-        *matched %= 4;
+        if (bytes[i] == ending[*matched])
+            ++*matched;
+        else
+            *matched = bytes[i] == ending[0] ? 1 : 0;
+        if (!ending[*matched]) {
+            requests++;
+            *matched = 0;
+        }
     }
     return requests;
 }

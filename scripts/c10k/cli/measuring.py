@@ -13,7 +13,7 @@ from ..report.screen.progress import Progress
 from ..report.tables import Table
 from ..run import cluster, loop, session
 from ..run.executor import Executor
-from ..teach import slides
+from ..teach import notes, slides
 from ..teach import lessons as teaching
 from ..values import bounds, words
 from . import dry_run
@@ -82,6 +82,11 @@ def reproduce(arguments: Namespace) -> int:
 
 
 def lesson(arguments: Namespace) -> int:
+    if arguments.notes:
+        if arguments.name or arguments.slides or arguments.out or arguments.connections:
+            raise UsageError("--notes writes the whole course into its folder, and takes no "
+                             "lesson, --slides, --out or --connections.")
+        return notes.write(arguments.notes)
     if arguments.slides:
         return slides.write(arguments.name, arguments.out, arguments.recorded)
     if not arguments.name:

@@ -12,7 +12,8 @@ from ..errors import UsageError
 from ..report.screen import terminal
 from ..run import ranks
 from ..selftest import benchmark
-from ..teach import grade, live, starter, trace
+from ..teach import autograder, grade, live, starter, trace
+from ..teach.replay import scenes
 from . import commands, measuring, questions
 
 GROUPS = {
@@ -33,10 +34,12 @@ EXAMPLES = {
     "reproduce": ["reproduce", "reproduce kerrisk lemon --quick"],
     "compare": ["compare results/before results/after --fail-on-regression"],
     "report": ["report results/reference/idle"],
-    "lesson": ["lesson", "lesson et-stall", "lesson idle --recorded", "lesson --slides"],
+    "lesson": ["lesson", "lesson et-stall", "lesson idle --recorded", "lesson --slides",
+               "lesson --notes course"],
     "live": ["live poll epoll-lt"],
-    "trace": ["trace poll", "trace ./server", "trace nginx"],
-    "exercise": ["exercise epoll lab2"],
+    "trace": ["trace poll", "trace ./server", "trace nginx",
+              "trace et-read-once --html replay.html --scene long-message"],
+    "exercise": ["exercise epoll lab2", "exercise echo-epoll --autograder autograder.zip"],
     "grade": ["grade ./server", "grade --exercise epoll --json mark.json 'python3 my.py {port}'",
               "grade --class handed-in --csv marks.csv"],
     "list": ["list"],
@@ -132,6 +135,14 @@ def add_questions(command: Callable[..., argparse.ArgumentParser]) -> None:
     capacity.add_argument("--resume", action="store_true", help="go on with the search in DIR")
 
 
+def exercise(given: argparse.Namespace) -> int:
+    if not given.autograder:
+        return starter.write(given.name, given.folder)
+    if not given.name or given.folder:
+        raise UsageError("--autograder needs an exercise's name, and takes no folder.")
+    return autograder.write(given.name, given.autograder)
+
+
 def add_classroom(command: Callable[..., argparse.ArgumentParser]) -> None:
     add = command("lesson", measuring.lesson, "list the lessons, or run one").add_argument
     add("name", nargs="?", metavar="NAME", help="a built-in name or an INI file")
@@ -139,19 +150,28 @@ def add_classroom(command: Callable[..., argparse.ArgumentParser]) -> None:
     add("--recorded", action="store_true", help="show the reference results and measure nothing")
     add("--slides", action="store_true", help="write the two lectures, or NAME alone, as HTML; "
         "each lesson is from its newest clear run under results/, or else its recording")
+    add("--notes", type=Path, metavar="DIR", help="write the course as web pages, from the "
+        "recordings")
     add("--out", type=Path, metavar="DIR", help="default: a new folder under results/; for "
         "--slides it may be an .html file")
     command("live", lambda given: live.show_live(given.models), "watch two models side by side"
             ).add_argument("models", nargs="*", metavar="MODEL", help="default: poll epoll-lt")
-    add = command("trace", lambda given: trace.show(given.server, given.json),
-                  "show a server's system calls").add_argument
+    add = command("trace", lambda given: trace.show(given.server, given.json, given.html,
+                                                    given.scene),
+                  "show a server's system calls, or record a replay of them").add_argument
     add("server", nargs="+", metavar="SERVER",
         help="a model's name, a program, or a command with {port} in it")
-    add("--json", type=Path, metavar="FILE", help="also write the calls")
-    add = command("exercise", lambda given: starter.write(given.name, given.folder),
-                  "list the exercises, or write a starter").add_argument
+    add("--html", type=Path, metavar="FILE", help="record scenes, and write a page that steps "
+        "through them")
+    add("--scene", metavar="NAME", help=f"only this one of them: {', '.join(scenes.SCENES)}. "
+        "Without --html its steps are printed")
+    add("--json", type=Path, metavar="FILE", help="also write the calls, or the scenes' steps")
+    add = command("exercise", exercise, "list the exercises, or write a starter or an autograder"
+                  ).add_argument
     add("name", nargs="?", metavar="NAME")
     add("folder", nargs="?", type=Path, metavar="DIR", help="default: the exercise's name")
+    add("--autograder", type=Path, metavar="FILE.zip", help="write what Gradescope needs to grade "
+        "it, in place of a starter")
     add = command("grade", grade.grade, "mark a student's server or a whole class, with hints"
                   ).add_argument
     add("server", nargs="*", metavar="COMMAND", help="a program, a command with {port} in it, or "

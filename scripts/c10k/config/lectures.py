@@ -1,46 +1,50 @@
-"""Lecture files: the slides of a deck, in order, each with the speaker's notes."""
-from dataclasses import dataclass
+"""Lecture files: the one source of the slides, the speaker's notes and the students' notes.
+
+Each section is an entry, and its kind is the first word of its name. `notes` is for the speaker,
+and `text`, in Markdown, for the reader.
+"""
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import layout
-from ..errors import UsageError
-from . import ini
+from . import ini, lessons
+
+LISTINGS = layout.DATA / "teaching/listings"
 
 
 @dataclass
-class Idea:
-    title: str
-    picture: str  # a macro of the template pictures.html, or empty
-    points: list[str]
-    notes: str
+class Entry:
+    kind: str
+    name: str
+    title: str = ""
+    text: str = ""
+    notes: str = ""
+    on_slides: bool = True
+    ask: str = ""  # a question for the reader
+    answer: str = ""  # with places for figures from the entry's recording
+
+
+@dataclass
+class Idea(Entry):
+    """A picture is the macro of its name in the template pictures.html. A list has none."""
+    points: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Line:
-    number: int
     text: str
     is_marked: bool
 
 
 @dataclass
-class Code:
-    title: str
-    file: str
-    lines: list[Line]
-    notes: str
+class Code(Entry):
+    files: list[str] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
 
 
 @dataclass
-class Trace:
-    model: str
-    notes: str
-
-
-@dataclass
-class Measurement:
-    lesson: str
-    shows_source: bool = True
-    notes: str = ""
+class Measurement(Entry):
+    shows_source: bool = False  # a lecture has its own slides of code
     figure_notes: str = ""
     verdict_notes: str = ""
 
@@ -50,7 +54,10 @@ class Lecture:
     title: str
     subtitle: str
     notes: str
-    entries: list[Idea | Code | Trace | Measurement]
+    entries: list[Entry]
+
+    def named(self, kind: str) -> list[str]:
+        return [each.name for each in self.entries if each.kind == kind]
 
 
 def built_in() -> list[Path]:
@@ -65,41 +72,35 @@ def prose(section: ini.Section, key: str) -> str:
     return " ".join(section.read(key, lines_of))
 
 
-def code(section: ini.Section, shown: dict[str, int]) -> Code:
-    """From where the file's last slide ended, to the line that starts with `before`."""
-    file, before = section.text("file"), section.text("before")
-    lines = (layout.DATA / file).read_text().splitlines()
-    start = shown.get(file, 0)
-    shown[file] = len(lines)
-    if before:
-        ends = [index for index in range(start + 1, len(lines)) if lines[index].startswith(before)]
-        if not ends:
-            raise UsageError(f"a slide ends before '{before}', and {file} has no such line left.")
-        shown[file] = ends[0]
+def code(entry: Entry, section: ini.Section) -> Code:
+    excerpts = section.read("source", lambda text: lessons.excerpts(text, LISTINGS))
     marks = section.read("marks", lines_of)
-    kept = [Line(number, text, any(mark in text for mark in marks))
-            for number, text in enumerate(lines[start:shown[file]], start + 1)]
-    return Code(section.text("title"), file, kept if kept[-1].text else kept[:-1],
-                prose(section, "notes"))
+    lines = [text for _, *own in excerpts
+             for text in (*own, "" if own[-1].startswith("}") else "...")][:-1]
+    return Code(**vars(entry),
+                files=list(dict.fromkeys(place.partition(":")[0] for place, *_ in excerpts)),
+                lines=[Line(text, any(mark in text for mark in marks)) for text in lines])
+
+
+def entry_of(heading: str, section: ini.Section) -> Entry:
+    """A chapter and a replay are for the notes alone, and a trace for the slides."""
+    kind, _, name = heading.partition(" ")
+    on_slides = kind not in ("chapter", "replay") and section.word("slides") != "no"
+    entry = Entry(kind, name, section.text("title"), section.read("text", str),
+                  prose(section, "notes"), on_slides, prose(section, "ask"),
+                  prose(section, "answer"))
+    if kind == "code":
+        return code(entry, section)
+    if kind == "lesson":
+        return Measurement(**vars(entry), figure_notes=prose(section, "figure"),
+                           verdict_notes=prose(section, "verdict"))
+    if kind in ("picture", "list"):
+        return Idea(**vars(entry), points=section.read("points", lines_of))
+    return entry
 
 
 def load(path: Path) -> Lecture:
-    """An installation without the solutions lacks the first servers, and so their slides."""
     sections = ini.read(path, "[lecture]")
     head = sections.pop("lecture")
-    lecture = Lecture(head.text("title"), head.text("subtitle"), prose(head, "notes"), [])
-    shown: dict[str, int] = {}
-    for title, section in sections.items():
-        kind, _, name = title.partition(" ")
-        notes = prose(section, "notes")
-        if kind == "lesson":
-            lecture.entries.append(Measurement(name, section.word("source") == "yes", notes,
-                                               prose(section, "figure"), prose(section, "verdict")))
-        elif kind == "trace":
-            lecture.entries.append(Trace(name, notes))
-        elif kind in ("picture", "list"):
-            lecture.entries.append(Idea(section.text("title"), name if kind == "picture" else "",
-                                        section.read("points", lines_of), notes))
-        elif (layout.DATA / section.text("file")).exists():
-            lecture.entries.append(code(section, shown))
-    return lecture
+    return Lecture(head.text("title"), head.text("subtitle"), prose(head, "notes"),
+                   [entry_of(heading, section) for heading, section in sections.items()])

@@ -1,10 +1,10 @@
 """Lesson files: an experiment with a claim, a question and some source to show."""
+import re
 import shlex
 import textwrap
 from pathlib import Path
 
 from .. import layout
-from ..data import folder
 from ..data.environment import Lesson
 from ..data.experiments import Experiment
 from ..errors import UsageError
@@ -25,29 +25,34 @@ def recording(name: str) -> Path:
     return layout.DATA / f"results/reference/lesson-{name}"
 
 
-def quoted(section: ini.Section, path: Path) -> list[list[str]]:
-    """An installation without the solutions has no models' source, so it quotes the recording."""
-    if path in built_in().values() and not (layout.DATA / "servers/poll.c").exists():
-        recorded = folder.read_environment(recording(path.stem)).lesson
-        return recorded.source if recorded else []
-    return section.read("source", lambda text: excerpts(text, path.parent))
+def block_length(lines: list[str]) -> int:
+    """Up to the line that closes the first brace."""
+    depth = 0
+    for count, line in enumerate(lines, 1):
+        depth += line.count("{") - line.count("}")
+        if "}" in line and depth <= 0:
+            return count
+    return len(lines)
 
 
 def excerpts(text: str, beside: Path) -> list[list[str]]:
-    """For each line FILE COUNT TEXT: COUNT lines of the file, from the first that holds TEXT."""
+    """For each line FILE [COUNT] TEXT: from the first line of the file that holds TEXT, that many
+    lines, or else the block that begins there."""
     found = []
     for line in filter(None, text.splitlines()):
-        name, count, start = (line.split(maxsplit=2) + ["", ""])[:3]
+        parts = re.fullmatch(r"(\S+)\s+(?:(\d+)\s+)?(.+)", line)
+        name, count, start = parts.groups() if parts else ("", "", "")
         path = next((folder / name for folder in (beside, layout.DATA)
                      if (folder / name).is_file()), None)
-        if not (path and count.isdigit() and start):
-            raise ValueError(f"'{line}' is not FILE COUNT TEXT, with a file that exists")
+        if not path:
+            raise ValueError(f"'{line}' is not FILE [COUNT] TEXT, with a file that exists")
         lines = path.read_text("utf-8-sig", "replace").expandtabs(4).splitlines()
         first = next((index for index, each in enumerate(lines) if start in each), None)
         if first is None:
             raise ValueError(f"{name} has no line with '{start}'")
+        length = int(count) if count else block_length(lines[first:])
         found.append([f"{name}:{first + 1}", *textwrap.dedent(
-            "\n".join(lines[first:first + int(count)])).splitlines()])
+            "\n".join(lines[first:first + length])).splitlines()])
     return found
 
 
@@ -83,6 +88,7 @@ def load(name: str) -> tuple[list[Experiment], Lesson]:
         experiment.rerun = shlex.join(["c10k", "lesson", name])
     return chosen, Lesson(path.stem, section.text("claim"), stated, section.text("question"),
                           section.read("try", shlex.split),
-                          quoted(section, path), section.read("table", table),
+                          section.read("source", lambda text: excerpts(text, path.parent)),
+                          section.read("table", table),
                           " ".join(section.read("answer", str).split()),
                           section.read("needs", quantities.counter(0, 10**7), "0"))

@@ -32,9 +32,9 @@ def check(path: Path, is_made_to_be_replaced: Callable[[bytes], bool] = lambda _
                          "Choose another name, or move it away.")
 
 
-def write(path: Path, text: str,
+def write(path: Path, text: str | bytes,
           is_made_to_be_replaced: Callable[[bytes], bool] = lambda _: False) -> None:
-    content = text.encode(errors="replace")
+    content = text.encode(errors="replace") if isinstance(text, str) else text
     check(path, is_made_to_be_replaced)
     with folder.writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)

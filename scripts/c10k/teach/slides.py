@@ -5,18 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from .. import scratch
-from ..config import lectures, lessons
-from ..config.lectures import Lecture, Measurement, Trace
+from ..config import lectures
+from ..config.lectures import Lecture, Measurement
 from ..data import folder, outputs
-from ..data.environment import Lesson
-from ..report.chapters import lessons as lesson_report
-from ..report.pages import page, summary
+from ..report.pages import page
 from ..report.screen import terminal
-from ..report.sentences import captions
-from . import answers, wakeups
+from . import shown_lessons, wakeups
+from .shown_lessons import ShownLesson
 
-SOURCE_ROWS, ANSWER_LETTERS = 15, 400  # what one slide holds
+SOURCE_ROWS, ANSWER_LETTERS = 17, 400  # what one slide holds
 EXCERPT_ROWS = SOURCE_ROWS - 2  # its place and a gap take the others
 ROW_LETTERS = 60  # the gap after a sentence takes the room of so many
 
@@ -25,14 +22,9 @@ T = TypeVar("T")
 
 @dataclass
 class Part:
-    lesson: Lesson
-    sources: list[list[list[str]]]  # by slide
-    figures: list[tuple[str, str]]  # the title, and the SVG in base64
-    verdict: str
-    answers: list[list[str]]  # by slide
-    reasons: list[str]
-    origin: str
-    recorded: bool
+    shown: ShownLesson
+    sources: list[list[list[str]]]  # these two by slide
+    answers: list[list[str]]
 
 
 def in_groups(items: list[T], size_of: Callable[[T], int], most: int) -> list[list[T]]:
@@ -45,36 +37,22 @@ def in_groups(items: list[T], size_of: Callable[[T], int], most: int) -> list[li
 
 
 def part(name: str, recorded: bool) -> Part:
-    lesson = lessons.load(name)[1]
-    run = answers.run_for(lesson, recorded)
-    lesson.capped_at = run.environment.lesson.capped_at if run.environment.lesson else 0
-    chapter = lesson_report.chapter(run, lesson)
-    figures = lesson_report.lead_figures(chapter)
-    with scratch.folder() as temporary:
-        drawn = page.draw(Path(temporary), figures, {"summary.csv": summary.as_csv(run)})
-    excerpts = [[place, *lines[start:start + EXCERPT_ROWS]] for place, *lines in lesson.source
+    shown = shown_lessons.of(name, recorded)
+    excerpts = [[place, *lines[start:start + EXCERPT_ROWS]] for place, *lines in shown.lesson.source
                 for start in range(0, len(lines), EXCERPT_ROWS)]
-    verdict, *reasons = chapter.findings[:1 + len(lesson.claims)]
-    return Part(
-        lesson=lesson,
-        sources=in_groups(excerpts, lambda excerpt: len(excerpt) + 1, SOURCE_ROWS),
-        figures=[(each.title, base64.b64encode(drawn[f"{each.name}.svg"]).decode())
-                 for each in figures],
-        verdict=verdict,
-        answers=in_groups(answers.answer(run, lesson), lambda text: len(text) + ROW_LETTERS,
-                          ANSWER_LETTERS),
-        reasons=reasons, origin=captions.machine(run), recorded=run.environment.recorded)
+    return Part(shown, in_groups(excerpts, lambda excerpt: len(excerpt) + 1, SOURCE_ROWS),
+                in_groups(shown.answer, lambda text: len(text) + ROW_LETTERS, ANSWER_LETTERS))
 
 
 def write_deck(lecture: Lecture, path: Path, recorded: bool) -> None:
-    parts = {each.lesson: part(each.lesson, recorded) for each in lecture.entries
-             if isinstance(each, Measurement)}
-    traces = {each.model: wakeups.of_model(each.model, recorded) for each in lecture.entries
-              if isinstance(each, Trace)}
+    lecture.entries = [each for each in lecture.entries if each.on_slides]
+    parts = {name: part(name, recorded) for name in lecture.named("lesson")}
+    traces = {name: wakeups.of_model(name, recorded) for name in lecture.named("trace")}
     text = page.templates().get_template("slides.html").render(
-        lecture=lecture, parts=parts, traces=traces)
+        lecture=lecture, parts=parts, traces=traces,
+        embedded=lambda svg: base64.b64encode(svg).decode())
     outputs.write(path, text)
-    own = sum(not each.recorded for each in parts.values())
+    own = sum(not each.shown.run.environment.recorded for each in parts.values())
     terminal.say(f"Slides: {path}")
     terminal.say(f"Lessons from this machine's runs: {own}. From recordings: {len(parts) - own}.")
 
@@ -83,7 +61,8 @@ def write(name: str | None, out: Path | None, recorded: bool) -> int:
     """The lectures, or the one lesson that is named."""
     decks = list(map(lectures.load, lectures.built_in()))
     if name:
-        decks = [Lecture("The C10K problem", "Predict, read, measure.", "", [Measurement(name)])]
+        decks = [Lecture("The C10K problem", "Predict, read, measure.", "",
+                         [Measurement("lesson", name, shows_source=True)])]
     path = out or folder.fresh_path("slides")
     if path.suffix.lower() != ".html":
         path /= "slides.html"

@@ -12,7 +12,8 @@ from ..errors import UsageError
 from ..host import process
 from ..report.screen import terminal
 from ..values.words import normal
-from . import grade, scene, traced
+from . import grade, scene, sockets, traced
+from .replay import command as replay
 from .traced import KINDS, Call, Traced
 
 IDLE, AROUND, COLUMNS = 4, 4, 79
@@ -58,7 +59,7 @@ class RingCounts:
 
 def ring_counts(up: Traced) -> RingCounts:
     tasks = up.tasks()
-    descriptors = up.descriptors(tasks[0]) if tasks else {}
+    descriptors = sockets.descriptors(tasks[0]) if tasks else {}
     infos = "".join(info for _, info in descriptors.values())
 
     def total(name: str) -> int:
@@ -112,14 +113,14 @@ def record(server: Server) -> Story:
         request = following(up, before, "rt_sigprocmask")
         ring_after = ring_counts(up)
 
-        sockets = sorted(up.sockets(), key=lambda each: each.fd)
+        own = sorted(up.sockets(), key=lambda each: each.fd)
         busy = up.socket_of(active)
-        ring_has_all = ring_after.pending >= len(sockets)
+        ring_has_all = ring_after.pending >= len(own)
         return Story(
             set_up, accept, request,
-            sockets=[each.fd for each in sockets],
+            sockets=[each.fd for each in own],
             busy=busy.fd if busy else -1,
-            kept=[each.fd for each in sockets if ring_has_all or each.epoll_events is not None],
+            kept=[each.fd for each in own if ring_has_all or each.epoll_events is not None],
             submitted=ring_after.submitted - ring_before.submitted,
             completed=ring_after.completed - ring_before.completed)
 
@@ -202,14 +203,19 @@ def server_for(words: list[str]) -> Server:
         return servers.from_option(words[0], "SERVER")
     if len(words) == 1 and is_server_name(words[0]):
         return servers.named(words[0])
+    if grade.is_source(words[0]):
+        raise UsageError(f"{words[0]} is not a program. Build it, with -g, and give the program.")
     return grade.program(words, None)[0]
 
 
-def show(words: list[str], json_path: Path | None) -> int:
+def show(words: list[str], json_path: Path | None, html_path: Path | None,
+         scene_name: str | None) -> int:
     server = server_for(words)
     if server.appearance.tested:
         raise UsageError(f"here {server.name} is imitated, so a trace would show Linux's calls. "
                          "c10k lesson readiness-or-completion has its own.")
+    if html_path or scene_name:
+        return replay.show(server, scene_name, html_path, json_path)
     if json_path:
         outputs.check(json_path)
     story = record(server)

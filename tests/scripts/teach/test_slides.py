@@ -1,6 +1,5 @@
 """The deck, in a real browser at a projector's size."""
 import dataclasses
-import os
 import re
 import shutil
 
@@ -8,11 +7,9 @@ import pytest
 
 from c10k.config import lessons
 from c10k.teach import answers
-from harness import ROOT, assert_refused, c10k
+from harness import assert_refused, c10k
 
 webdriver = pytest.importorskip("selenium.webdriver")
-OFFLINE = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-           "--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
 # Of the slide that is shown: what sticks out of it or over its footer, and its smallest text.
 INSPECT = """
 const slide = document.querySelector("section.shown"), footer = slide.querySelector("footer");
@@ -34,23 +31,8 @@ return {kind: slide.className, text: slide.innerText, outside: outside.map((each
 """
 
 
-@pytest.fixture
-def browser(tmp_path):
-    if not shutil.which("chromedriver"):
-        pytest.skip("there is no chromedriver")
-    options = webdriver.ChromeOptions()
-    for word in [*OFFLINE, f"--user-data-dir={tmp_path}/profile"]:
-        options.add_argument(word)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options=options, service=webdriver.chrome.service.Service(
-            shutil.which("chromedriver"))) as driver:
-        yield driver
-
-
 def walk(browser, path, width, height):
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-        "width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
+    browser.resize(width, height)
     browser.get("about:blank")
     browser.get(path.as_uri())
     body, slides = browser.find_element("tag name", "body"), []
@@ -73,9 +55,11 @@ def test_every_slide_fits_a_projector_and_the_picture_follows_the_traces(tmp_pat
     assert all(each["notes"] for each in slides)
     code = [each for each in slides if "code" in each["kind"].split()]
     assert all(each["marked"] for each in code)
-    assert " ".join(each["code"] for each in code).split() == [
-        word for name in ("threads", "epoll")
-        for word in (ROOT / f"teaching/first/{name}.c").read_text().split()]
+    assert all(each["code"] and each["smallest"] >= 28 * width / 1280 for each in code)
+    for call in ("fcntl(", "select(", "poll(watched", "epoll_wait(", "EPOLLET", "io_uring_submit"):
+        assert any(call in each["code"] for each in code), call
+    kinds = [each["kind"].replace("centred", "").split()[0] for each in slides]
+    assert sum(pair == ("code", "claim") for pair in zip(kinds, kinds[1:])) >= 14
     steps = [each for each in slides if "wakeup" in each["kind"]]
     assert [each["scanned"] for each in steps] == [6, 6, 0, 0] + [0, 1, 0, 0] * 2
     assert "revents=POLLIN" in steps[2]["text"] and "on this machine" in steps[0]["text"]

@@ -18,17 +18,21 @@ VERDICTS = {"holds": "true", "holds in part": "true in part", "no longer holds":
             "cannot tell": "this run cannot tell"}
 
 
-def figure(run: Run, outcome: Outcome, measure: Measure) -> Figure:
+def has_timeline(outcome: Outcome) -> bool:
     """With one point and a slow call, latency is drawn against time, not against the sweep."""
+    return len(outcome.xs) == 1 and all(isinstance(trial, LoadRecord) and trial.timeline_us
+                                        for trial in outcome.trials)
+
+
+def figure(run: Run, outcome: Outcome, measure: Measure) -> Figure:
     drawn = figures.figure(run, outcome, measure)
-    if len(outcome.xs) == 1 and all(isinstance(trial, LoadRecord) and trial.timeline_us
-                                    for trial in outcome.trials):
+    if has_timeline(outcome):
         slice_ms = 10 * outcome.experiment.window_s(outcome.point(outcome.xs[0]))
         for line, series in zip(drawn.lines, outcome.series):
             line.dots = [chart.Dot((index + 1) * slice_ms, float(value))
                          for cell in series.cells[:1]
                          for index, value in enumerate(cell.loads[0].timeline_us) if value]
-        drawn.data, drawn.linear, drawn.x_name = "", "x", "when the request was due (ms)"
+        drawn.data, drawn.linear, drawn.x_name = "", "xy", "when the request was due (ms)"
         drawn.y_name = f"worst latency in each {slice_ms:g} ms"
         drawn.caption = [*captions.setting(run, outcome),
                          " ".join([*captions.flags(outcome), "The first repeat is drawn."])]

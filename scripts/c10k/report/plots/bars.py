@@ -50,7 +50,7 @@ class Bars:
                 end += length
             low, high = bar.whisker or (end, end)
             high = min(max(high, end), 1.5 * longest)
-            name = gnuplot.shorten(bar.label, 24)
+            name = gnuplot.shorten(bar.label, 32)
             words = gnuplot.shorten(bar.words, 40 if end else 90)
             rows.append((name, low, high, words))
             name_width = max(name_width, len(name))

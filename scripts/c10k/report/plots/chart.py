@@ -9,6 +9,7 @@ from ...analysis.results import Series
 from ...data.measures import Measure
 from ...data.record import STATUSES, Status
 from . import gnuplot
+from .bars import axis_ticks
 from .gnuplot import assign
 
 SPARE_COLOURS = ["EE3377", "33BBEE", "EE7733", "009988", "CC3311", "5555AA", "888888", "999933",
@@ -134,7 +135,8 @@ class Chart:
                 values += [max(low, dot.value / BAR_ROOM), min(high, dot.value * BAR_ROOM)]
         if "y" in self.linear:
             top = max(values)
-            return [f"set yrange [{-0.05 * top:.6g}:{1.08 * top:.6g}]"], 0
+            return [f"set yrange [{-0.05 * top:.6g}:{1.08 * top:.6g}]",
+                    gnuplot.ticks("y", axis_ticks(top or 1, self.measure.unit))], 0
         has_rings = any(dot.status != "ok" and dot.value is None for dot in self.dots)
         commands, low, high = gnuplot.log_axis("y", values, self.measure.unit, None,
                                                0.15 if has_rings else 0,
@@ -149,6 +151,15 @@ class Chart:
             return 1
         return float(step ** (mates.index((line.colour, line.marker)) - (len(mates) - 1) / 2))
 
+    def axis_names(self) -> tuple[str, str]:
+        """Each says if it is logarithmic. A low panel has no room for that at its side."""
+        names = {"x": self.x_name, "y": self.y_name or self.measure.noun}
+        if len(self.panels) > 2 and not self.linear:
+            return f"{names['x']}, log scales", names["y"]
+        x_name, y_name = (name if axis in self.linear else f"{name}, log scale"
+                          for axis, name in names.items())
+        return x_name, y_name
+
     def script(self) -> str:
         lines, grouped = self.lines, len(self.panels) > 1
         xs = sorted({dot.x for dot in self.dots})
@@ -161,7 +172,7 @@ class Chart:
         return "\n".join([
             *gnuplot.heading(self.name, self.title, self.caption, self.panels),
             assign("DATA", self.data or f"{self.name}.csv"), assign("MEASURE", self.measure.name),
-            assign("XLABEL", self.x_name), assign("YLABEL", self.y_name or self.measure.noun),
+            *map(assign, ("XLABEL", "YLABEL"), self.axis_names()),
             assign("YFLOOR", y_floor),
             assign("KEY_WIDTH", 0.06 + max(map(len, labels)) * (0.0066 if grouped else 0.0088)),
             assign("JOINED", int(len(xs) > 2)), assign("BOUND", self.bound),

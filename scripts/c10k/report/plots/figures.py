@@ -1,5 +1,6 @@
 """The figures of an experiment: their lines, panels and captions."""
 from ...analysis import stats
+from ...analysis.cells import Cell
 from ...analysis.results import Outcome, Run, Series
 from ...data.measures import Measure
 from ...data.points import SWEEPS
@@ -63,10 +64,10 @@ def figure(run: Run, outcome: Outcome, measure: Measure) -> chart.Chart:
     return drawn
 
 
-def bar_of(series: Series, measure: Measure) -> Bar:
-    if not series.cells:
+def bar_of(series: Series, cell: Cell | None, measure: Measure) -> Bar:
+    if not cell:
         return Bar(series.label, [], "not measured")
-    cell, unit = series.cells[0], measure.unit
+    unit = measure.unit
     if not (estimate := cell.estimate(measure)):
         return Bar(series.label, [],
                    "not measurable" if cell.status == "ok" else f"{cell.status}: {cell.reason}")
@@ -77,14 +78,22 @@ def bar_of(series: Series, measure: Measure) -> Bar:
                estimate.interval)
 
 
-def of_measure(run: Run, outcome: Outcome, measure: Measure) -> chart.Chart | Bars:
-    """At one point the models are the only thing that varies, so they get bars."""
+def as_bars(run: Run, outcome: Outcome, measure: Measure, bars: list[Bar]) -> Bars:
     drawn = figure(run, outcome, measure)
-    if len(outcome.xs) > 1:
-        return drawn
     notes = captions.flags(outcome)
     if any(len(cell.trials) > 1 for cell in outcome.cells):
         notes.append(INTERVALS)
     notes += captions.disturbances([outcome])
-    return Bars(drawn.name, drawn.title, [*captions.setting(run, outcome), " ".join(notes)],
-                [bar_of(series, measure) for series in outcome.series], drawn.y_name, measure.unit)
+    name = drawn.y_name
+    if len(outcome.xs) > 1 and outcome.experiment.x_name:
+        name += f" (at N {drawn.x_name})"
+    return Bars(drawn.name, drawn.title, [*captions.setting(run, outcome), " ".join(notes)], bars,
+                name, measure.unit)
+
+
+def of_measure(run: Run, outcome: Outcome, measure: Measure) -> chart.Chart | Bars:
+    """At one point the models are the only thing that varies, so they get bars."""
+    if len(outcome.xs) > 1:
+        return figure(run, outcome, measure)
+    return as_bars(run, outcome, measure, [bar_of(series, next(iter(series.cells), None), measure)
+                                           for series in outcome.series])
