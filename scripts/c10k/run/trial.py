@@ -65,10 +65,12 @@ def check_path(server: Server, load: Load) -> None:
     protocol = server.protocol
     if server.listening.push and (protocol.no_push or protocol.fixed_reply or protocol.send):
         raise TrialError("unsupported", f"it cannot push: {protocol.no_push or 'it has one reply'}")
-    if protocol.fixed_reply and load.workload.request_file:
+    if not protocol.fixed_reply:
+        return
+    if load.workload.request_file:
         raise TrialError("unsupported", "it has one fixed reply, and no routes")
     paths = [entry[entry.index("/"):] for entry in load.workload.mix] or [load.path or "/"]
-    for path in paths if protocol.fixed_reply else []:
+    for path in paths:
         if path.startswith("/wait/"):
             if not protocol.can_wait:
                 raise TrialError("unsupported", "it has one fixed reply, and no /wait/MS. If it "
