@@ -10,6 +10,9 @@ from . import stats
 from .cells import Cell
 from .results import Outcome, Series
 
+BUCKET_WIDTH = 1 / 64  # the widest in the generator's histogram, as a share of its value
+ROUNDING_VARIANCE = 2 * BUCKET_WIDTH ** 2 / 12  # of a ratio of two values, each anywhere in one
+
 
 @dataclass
 class Evidence:
@@ -50,8 +53,10 @@ def pairs_of(top: Cell, bottom: Cell | None, measure: Measure) -> list[Pair]:
 def evidence_of(pairs: list[Pair], pooled: stats.Variance | None, measure: Measure) -> Evidence:
     trials = [trial for pair in pairs for trial in pair.trials]
     paired = sum(bool(trial.paired_set) for trial in trials)
-    return Evidence(stats.mean([pair.log_ratio for pair in pairs], pooled),
-                    geometric_mean(pair.top for pair in pairs),
+    log_ratio = stats.mean([pair.log_ratio for pair in pairs], pooled)
+    if measure.percentile:
+        log_ratio = log_ratio.with_error_of(math.sqrt(ROUNDING_VARIANCE / len(pairs)))
+    return Evidence(log_ratio, geometric_mean(pair.top for pair in pairs),
                     geometric_mean(pair.bottom for pair in pairs), len(pairs),
                     measure.timed and any(trial.noise.disturbed for trial in trials),
                     "paired" if 2 * paired >= len(trials) else "unbroken")

@@ -33,6 +33,12 @@ def of_costs(by_size):
             for repeat, costs in enumerate(own) for name, cost in zip("ab", costs)]
 
 
+def test_percentiles_in_one_bucket_are_not_known_to_be_equal():
+    loaded = outcome(of_costs([[(2, 2)] * 3]), figures=["p50_us"])
+    each, = (each for each in findings.find(loaded) if each.measure.name == "p50_us")
+    assert each.ratio == 1 and 0.98 < each.low < 63 / 64 + 0.001 and 65 / 64 < each.high < 1.02
+
+
 @given(strategies.lists(SETS, min_size=1, max_size=4), strategies.floats(0.001, 0.5))
 def test_the_verdict_follows_from_the_interval(by_size, tolerance):
     got = found(of_costs(by_size), tolerance=tolerance)
