@@ -18,7 +18,7 @@ TRAIT = sys.argv[1]
 GUID = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 HINTS = b"HTTP/1.1 103 Early Hints\r\nETag: wrong\r\nLink: </a.css>\r\n\r\n"
 STREAM = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream; charset=utf-8\r\n\r\n"
-IDLE_TIMEOUTS_S = {"closes-idle": 0.2, "closes-idle-late": 1.5}
+IDLE_TIMEOUTS_S = {"closes-idle": 0.2, "closes-idle-late": 1.5, "closes-idle-in-set-up": 0.2}
 served = itertools.count(1)
 messages = []
 published = threading.Condition()
@@ -79,6 +79,8 @@ def answer_as_shop(client, path):
 def answer(client, head, body):
     """Whether the connection goes on."""
     path, number = head.split()[1], next(served)
+    if TRAIT == "closes-idle-in-set-up" and number == 100:
+        time.sleep(1)  # the earlier connections time out before the load starts
     if TRAIT == "resets" and number > 20 and number % 50 == 0:
         client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         return False

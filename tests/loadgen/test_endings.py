@@ -50,11 +50,14 @@ def test_connection_close_gives_each_request_a_new_connection(tmp_path, how):
 
 
 def test_a_request_that_crosses_an_idle_close_is_sent_again():
-    """The gaps of each connection are about as long as the server's timeout."""
-    with with_trait("closes-idle") as server:
+    """The gaps of each connection are about as long as the server's timeout.
+
+    A reset is excused only once the server has shown that timeout, so it does before the load.
+    """
+    with with_trait("closes-idle-in-set-up") as server:
         record = load("-c", 200, "-r", 1000, "-d", "3s", "--reopen-idle", server.url())
     assert record["status"] != "failed" and record["requests"]["completed"] == 3000
-    assert record["connections"]["ended"]["idle"] > 50
+    assert record["connections"]["ended"]["idle"] > 200 + 50
 
 
 def test_resets_are_not_taken_for_idle_closes():
