@@ -95,8 +95,8 @@ void client_ended_by_error(struct client *client, ssize_t result)
     client->was_refused = result == -ECONNREFUSED;
     bool is_reset = result == -ECONNRESET || result == -EPIPE;
     const char *cause = result == -EPROTO ? tls_error() : strerror((int)-result);
-    if (is_reset && tls_is_turned_away())
-        cause = "the server asked for a client certificate, and then reset; give --cert and --key";
+    if (is_reset && tls_explain_reset())
+        cause = tls_explain_reset();
     client_ended_by_fault(client, is_reset ? ENDED_RESET : ENDED_ERROR, cause);
 }
 

@@ -18,7 +18,7 @@
     F(TLS_client_method) F(SSL_CTX_new) F(SSL_CTX_ctrl) F(SSL_CTX_set_options)                     \
     F(SSL_CTX_use_certificate_chain_file) F(SSL_CTX_use_PrivateKey_file)                           \
     F(SSL_CTX_check_private_key) F(SSL_CTX_set_default_passwd_cb_userdata)                         \
-    F(SSL_CTX_set_client_cert_cb) F(SSL_CTX_get0_param) F(X509_VERIFY_PARAM_set_flags)             \
+    F(SSL_CTX_set_cert_cb) F(SSL_CTX_get0_param) F(X509_VERIFY_PARAM_set_flags)                    \
     F(SSL_CTX_set_verify) F(SSL_CTX_load_verify_file) F(SSL_CTX_set_default_verify_paths)          \
     F(SSL_new) F(SSL_free) F(SSL_set_fd) F(SSL_ctrl) F(SSL_set1_host) F(SSL_connect) F(SSL_read)   \
     F(SSL_write) F(SSL_shutdown) F(SSL_get_error) F(SSL_get_verify_result) F(SSL_get_version)      \
@@ -52,11 +52,11 @@ static const char *reason(void)
     return text ? text : "no cause given";
 }
 
-static int note_certificate_request(SSL *session, X509 **certificate, EVP_PKEY **key)
+static int note_certificate_request(SSL *session, void *unused)
 {
-    (void)session, (void)certificate, (void)key;
+    (void)session, (void)unused;
     certificate_asked = true;
-    return 0; /* we have none */
+    return 1; /* go on, with the certificate that we have or with none */
 }
 
 static void use_certificate(const struct options *options)
@@ -93,7 +93,7 @@ void tls_init(const struct options *options)
     ssl.SSL_CTX_ctrl(context, SSL_CTRL_MODE,
                      SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS, NULL);
     ssl.SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF); /* HTTP has its own lengths */
-    ssl.SSL_CTX_set_client_cert_cb(context, note_certificate_request);
+    ssl.SSL_CTX_set_cert_cb(context, note_certificate_request, NULL);
     if (options->cert_path)
         use_certificate(options);
     if (options->insecure)
@@ -146,12 +146,17 @@ void tls_close(struct tls *tls, bool notify)
 
 bool tls_lacks_certificate(void)
 {
-    return certificate_asked;
+    return certificate_asked && !has_certificate;
 }
 
-bool tls_is_turned_away(void)
+const char *tls_explain_reset(void)
 {
-    return certificate_asked && !has_received;
+    if (!certificate_asked || has_received)
+        return NULL;
+    if (has_certificate)
+        return "the server was sent the client certificate, and then reset; check that it trusts "
+               "--cert";
+    return "the server asked for a client certificate, and then reset; give --cert and --key";
 }
 
 static bool is_about_our_certificate(unsigned long code)
@@ -178,7 +183,7 @@ static void explain(const struct tls *tls, bool closed)
         snprintf(last_error, sizeof last_error,
                  "the server refused the client certificate (%s); give --cert one that it trusts",
                  reason());
-    else if (certificate_asked)
+    else if (tls_lacks_certificate())
         snprintf(last_error, sizeof last_error,
                  "the server asked for a client certificate, and then ended TLS (%s); give --cert "
                  "and --key",

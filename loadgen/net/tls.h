@@ -27,7 +27,10 @@ const char *tls_error(void);
 /* A server asked for a client certificate, and none was given. */
 bool tls_lacks_certificate(void);
 
-/* Whether it has also sent nothing since. Its reset can overtake the alert that gives the cause. */
-bool tls_is_turned_away(void);
+/*
+ * A reset can overtake the alert that refuses a client. These are the words for one from a server
+ * that asked for a certificate and has never answered. NULL for any other server.
+ */
+const char *tls_explain_reset(void);
 
 bool tls_in_handshake(const struct tls *tls);

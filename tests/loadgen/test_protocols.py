@@ -1,7 +1,10 @@
 """WebSocket and events in a server's own protocol, and TLS as it is deployed."""
 import contextlib
 import http.server
+import os
+import socket
 import ssl
+import struct
 import threading
 
 import pytest
@@ -87,19 +90,25 @@ def make_certificate(folder, name, *more):
 
 
 @contextlib.contextmanager
-def site(folder, seen):
-    """It is shop.test, and wants the client's certificate."""
+def site(folder, seen, verify_mode=ssl.CERT_REQUIRED, resets=False):
+    """It is shop.test, and by default wants the client's certificate."""
     class Handler(http.server.BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
 
         def do_GET(self):
             seen.add(self.headers["Host"])
-            self.wfile.write(b"HTTP/1.1 204 X\r\n\r\n")
+            if resets:
+                self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER,
+                                           struct.pack("ii", 1, 0))
+                os.close(self.connection.detach())
+                self.close_connection = True
+            else:
+                self.wfile.write(b"HTTP/1.1 204 X\r\n\r\n")
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(folder / "shop.test.pem", folder / "shop.test.key")
     context.load_verify_locations(folder / "client.pem")
-    context.verify_mode = ssl.CERT_REQUIRED
+    context.verify_mode = verify_mode
     context.sni_callback = lambda _, name, __: seen.add(f"name {name}")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
@@ -121,6 +130,21 @@ def test_a_site_is_reached_by_address_under_its_name_with_a_client_certificate(t
         assert "give --cert" in load(*there, "-c", 1, "https://shop.test/")["reason"]
         assert_refused(run(PLAIN / "loadgen/c10k-load", *there, *cert, "--key",
                            tmp_path / "shop.test.key", "https://shop.test/"), "no key for")
+
+
+@pytest.mark.parametrize("verify_mode, has_certificate, words", [
+    (ssl.CERT_OPTIONAL, True, "and then reset; check that it trusts --cert"),
+    (ssl.CERT_OPTIONAL, False, "and then reset; give --cert and --key"),
+    (ssl.CERT_NONE, True, "Connection reset by peer"),
+])
+def test_a_reset_with_no_alert_points_to_the_certificate_if_one_was_asked_for(
+        tmp_path, verify_mode, has_certificate, words):
+    for name in ("shop.test", "client"):
+        make_certificate(tmp_path, name)
+    own = ["--cert", tmp_path / "client.pem", "--key", tmp_path / "client.key"]
+    with site(tmp_path, set(), verify_mode, resets=True) as there:
+        record = load(*there, *(own if has_certificate else []), "-c", 1, "https://shop.test/")
+    assert record["reason"].endswith(words)
 
 
 def test_an_intermediate_is_an_anchor_and_a_final_dot_is_not_sent(tmp_path):
