@@ -79,7 +79,12 @@ def of_outcome(outcome: Outcome, found: list[Finding], tail_tolerance: float) ->
 
 
 def works(cell: Cell) -> bool:
-    return any(trial.status == "ok" for trial in cell.trials)
+    """A generator that falls behind is no fault of the server."""
+    return not all(map(gave_out, cell.trials))
+
+
+def is_generator_limited(cell: Cell) -> bool:
+    return any(trial.status == "generator_limited" for trial in cell.counted)
 
 
 def check_search(own: ServerChecks, a: Outcome, after: Series, found: list[Finding]) -> None:
@@ -104,6 +109,9 @@ def check_points(own: ServerChecks, a: Outcome, b: Outcome, after: Series,
     if not own.pairs:
         own.add(FAILURES, cause="no_figure")
         return
+    for before, later in own.pairs:
+        if is_generator_limited(before) or is_generator_limited(later):
+            own.add(FAILURES, x=before.x, cause="generator_limited")
     base, failed = (failures(trial for cell in cells for trial in cell.counted)
                     for cells in (own.base_cells, own.own_cells))
     own.add_failures(base, failed)
@@ -119,13 +127,12 @@ def check_points(own: ServerChecks, a: Outcome, b: Outcome, after: Series,
 
 
 def between_runs(a: Outcome, b: Outcome | None, found: list[Finding], allowed: Allowances) -> Gate:
-    """Each server that worked in A, against itself in B."""
+    """Each server that worked in A, against itself in B. If none did, each is named with why."""
     later = {series.model: series for series in b.series if series.cells} if b else {}
     shared = {series.model: pairs for series, pairs in changes.shared_cells(a, b)} if b else {}
     servers = []
-    for before in a.series:
-        if not any(map(works, before.cells)):
-            continue
+    working = [series for series in a.series if any(map(works, series.cells))]
+    for before in working or [series for series in a.series if series.cells]:
         pairs = [pair for pair in shared.get(before.model, []) if works(pair[0])]
         servers.append(own := ServerChecks(before, pairs, allowed))
         own_found = [each for each in found if each.model == before.model]
@@ -133,6 +140,8 @@ def between_runs(a: Outcome, b: Outcome | None, found: list[Finding], allowed: A
             own.add(FAILURES, cause="missing")
         elif keys := changes.unlike_load(a, b, before):
             own.add(FAILURES, cause="other_load", detail=", ".join(keys))
+        elif not working:
+            own.add_failures(failures(trial for cell in before.cells for trial in cell.trials), [])
         elif a.experiment.shares_points:
             check_points(own, a, b, later[before.model], own_found)
         else:

@@ -154,6 +154,28 @@ def test_the_gate_passes_nothing_that_it_did_not_judge(tmp_path, later, status, 
     assert done.returncode == status and words in done.stdout, done.stdout
 
 
+@pytest.mark.parametrize("limited_in", ["A", "B", "AB"])
+@pytest.mark.parametrize("points", [(10,), (10, 20)])
+def test_a_point_at_which_the_generator_fell_behind_does_not_pass(tmp_path, limited_in, points):
+    for run in "AB":
+        limited = {"status": "generator_limited"} if run in limited_in else {}
+        folder(tmp_path / run, [
+            record(name, x, repeat, jitter) | (limited if name == "b" and x in points else {})
+            for name in "ab" for x in (10, 20) for repeat, jitter in enumerate((0.99, 1, 1.01))])
+    done = c10k("compare", "A", "B", "--fail-on-regression", "--out", "out", cwd=tmp_path)
+    assert done.returncode == 3 and "b was not judged" in done.stdout, done.stdout
+    checks = json.loads((tmp_path / "out/gate.json").read_text())["checks"]
+    assert sum(each["cause"] == "generator_limited" for each in checks) == len(points)
+    assert {each["result"] for each in checks if each["model"] == "a"} == {"pass"}
+
+
+def test_the_gate_says_so_if_nothing_worked_in_the_first_run(tmp_path):
+    done = c10k("compare", steady(tmp_path / "a", "b", status="failed", reason="it broke"),
+                steady(tmp_path / "b", "b"), "--fail-on-regression", cwd=tmp_path)
+    assert done.returncode == 3
+    assert "A failed, so b cannot be cleared against it: it broke" in done.stdout, done.stdout
+
+
 def test_compare_takes_allowances_and_writes_its_checks(tmp_path):
     a, b = steady(tmp_path / "a"), steady(tmp_path / "b", rss=2.1e6)
     for number, (allow, status) in enumerate([("memory=20%", 1), ("memory=60%", 0),
