@@ -11,7 +11,7 @@ from .verdicts import Obstacle, Tolerances
 Result = Literal["pass", "fail", "unresolved"]
 # What decides a check in place of its interval.
 Cause = Obstacle | Uncounted | Literal[
-    "no_figure", "too_few", "other_load", "generator_limited", "varies",
+    "no_figure", "too_few", "other_load", "fell_behind", "varies",
     "baseline_failed", "failed_once", "failed_again", "missing"]
 FAILING: tuple[Cause, ...] = ("failed_again", "missing")
 MORE_SETS_MAY_SETTLE: tuple[Cause | None, ...] = (None, "one_repeat", "failed_once")

@@ -6,7 +6,7 @@ from ..data import allowances
 from ..data.measures import CAPACITY, FAILURES, Measure
 from ..text import printable
 from . import capacity, changes, events, findings
-from .cells import Cell
+from .cells import Cell, fell_behind_blamelessly
 from .checks import Allowances, Check
 from .results import Outcome, Series, make_outcome
 from .server_checks import ServerChecks, failures, gave_out
@@ -78,20 +78,37 @@ def of_outcome(outcome: Outcome, found: list[Finding], tail_tolerance: float) ->
     return of_servers(servers)
 
 
+def is_inconclusive(cell: Cell) -> bool:
+    """Most of its trials fell behind through the generator or the machine."""
+    return any(map(fell_behind_blamelessly, cell.counted))
+
+
 def works(cell: Cell) -> bool:
-    """A generator that falls behind is no fault of the server."""
-    return not all(map(gave_out, cell.trials))
+    """Or may work, for all that the run shows."""
+    return is_inconclusive(cell) or any(trial.status == "ok" for trial in cell.trials)
 
 
-def is_generator_limited(cell: Cell) -> bool:
-    return any(trial.status == "generator_limited" for trial in cell.counted)
+def check_failures(own: ServerChecks) -> bool:
+    """Whether either run has any. An overload counts only at a point that both runs could judge."""
+    base: list[str] = []
+    failed: list[str] = []
+    for pair in own.pairs:
+        is_open = any(map(is_inconclusive, pair))
+        if is_open:
+            own.add(FAILURES, x=pair[0].x, cause="fell_behind")
+        for reasons, cell in zip((base, failed), pair):
+            reasons += failures(trial for trial in cell.counted
+                                if not (is_open and trial.status == "overloaded"))
+    own.add_failures(base, failed)
+    return bool(base or failed)
 
 
 def check_search(own: ServerChecks, a: Outcome, after: Series, found: list[Finding]) -> None:
     """A search tries other rates each time, so only its result is compared."""
     earlier, later = (capacity.of(each, a.experiment.capacity_bound_s)
                       for each in (own.series, after))
-    is_lost = earlier.value and not later.value and not later.disturbed
+    is_excused = later.disturbed or all(map(is_inconclusive, after.cells))
+    is_lost = earlier.value and not later.value and not is_excused
     if not earlier.fails and (later.fails or is_lost):
         own.add(FAILURES, cause="failed_again",
                 detail=after.cells[0].reason or "it holds no rate under the bound")
@@ -109,13 +126,8 @@ def check_points(own: ServerChecks, a: Outcome, b: Outcome, after: Series,
     if not own.pairs:
         own.add(FAILURES, cause="no_figure")
         return
-    for before, later in own.pairs:
-        if is_generator_limited(before) or is_generator_limited(later):
-            own.add(FAILURES, x=before.x, cause="generator_limited")
-    base, failed = (failures(trial for cell in cells for trial in cell.counted)
-                    for cells in (own.base_cells, own.own_cells))
-    own.add_failures(base, failed)
-    if found or not (base or failed):
+    has_failures = check_failures(own)
+    if found or not has_failures:
         counted = list(dict.fromkeys([*changes.overall(found),
                                       *(each for each in found if each.worse)]))
         measured = {each.measure for each in found}
@@ -136,12 +148,12 @@ def between_runs(a: Outcome, b: Outcome | None, found: list[Finding], allowed: A
         pairs = [pair for pair in shared.get(before.model, []) if works(pair[0])]
         servers.append(own := ServerChecks(before, pairs, allowed))
         own_found = [each for each in found if each.model == before.model]
-        if not b or before.model not in later:
-            own.add(FAILURES, cause="missing")
-        elif keys := changes.unlike_load(a, b, before):
+        if b and before.model in later and (keys := changes.unlike_load(a, b, before)):
             own.add(FAILURES, cause="other_load", detail=", ".join(keys))
         elif not working:
             own.add_failures(failures(trial for cell in before.cells for trial in cell.trials), [])
+        elif not b or before.model not in later:
+            own.add(FAILURES, cause="missing")
         elif a.experiment.shares_points:
             check_points(own, a, b, later[before.model], own_found)
         else:

@@ -78,14 +78,17 @@ def test_disturbed_trials_show_only_a_change_that_noise_cannot_explain(tmp_path,
     assert c10k("compare", a, b, "--fail-on-regression", cwd=tmp_path).returncode == status
 
 
-def test_a_search_that_now_fails_at_every_rate_is_a_regression(tmp_path):
+@pytest.mark.parametrize("status, exit_status, words", [
+    ("failed", 1, "mine failed"), ("generator_limited", 3, "could not be compared")])
+def test_a_search_that_now_holds_no_rate_is_a_regression_if_that_is_the_servers_fault(
+        tmp_path, status, exit_status, words):
     def search(name, records):
         return folder(tmp_path / name, records, sweep="rate", search=True, p99_bound_s=0.01)
     before = search("a", [record("mine", rate, repeat, histogram=[[20_000 * rate, 100]])
                           for rate in (256, 1024) for repeat in (1, 2)])
-    after = search("b", [record("mine", 256, repeat, status="failed") for repeat in (1, 2)])
+    after = search("b", [record("mine", 256, repeat, status=status) for repeat in (1, 2)])
     done = c10k("compare", before, after, "--fail-on-regression", cwd=tmp_path)
-    assert done.returncode == 1 and "mine failed" in done.stdout
+    assert done.returncode == exit_status and words in done.stdout, done.stdout
 
 
 def test_every_option_that_differs_is_listed(tmp_path):
@@ -154,18 +157,29 @@ def test_the_gate_passes_nothing_that_it_did_not_judge(tmp_path, later, status, 
     assert done.returncode == status and words in done.stdout, done.stdout
 
 
-@pytest.mark.parametrize("limited_in", ["A", "B", "AB"])
-@pytest.mark.parametrize("points", [(10,), (10, 20)])
-def test_a_point_at_which_the_generator_fell_behind_does_not_pass(tmp_path, limited_in, points):
-    for run in "AB":
-        limited = {"status": "generator_limited"} if run in limited_in else {}
+TRIALS = {"o": {}, "G": {"status": "generator_limited"}, "O": {"status": "overloaded"},
+          "D": {"status": "overloaded", "noise": {"disturbed": True}}, "F": {"status": "failed"}}
+
+
+@pytest.mark.parametrize("before, after, status, unjudged", [
+    ("ooo GGG", "ooo ooo", 3, 1), ("ooo ooo", "ooo GGG", 3, 1), ("ooo GGG", "ooo GGG", 3, 1),
+    ("GGG GGG", "ooo ooo", 3, 2), ("ooo ooo", "ooo oGG", 3, 1), ("ooo ooo", "ooo ooG", 0, 0),
+    ("ooo DDD", "ooo ooo", 3, 1), ("ooo ooo", "ooo DDD", 3, 1), ("ooo GGG", "ooo OOO", 3, 1),
+    ("ooo DDD", "ooo FFF", 1, 1), ("ooo ooo", "ooo OOO", 1, 0), ("ooo OOG", "FFF OOO", 1, 0),
+    ("ooo OOG", "ooo OOO", 0, 0)])
+def test_a_point_that_says_nothing_about_the_server_neither_passes_nor_fails(
+        tmp_path, before, after, status, unjudged):
+    """Each letter is a trial of b, and each word a point. The server a is well throughout."""
+    for run, points in (("A", before), ("B", after)):
         folder(tmp_path / run, [
-            record(name, x, repeat, jitter) | (limited if name == "b" and x in points else {})
-            for name in "ab" for x in (10, 20) for repeat, jitter in enumerate((0.99, 1, 1.01))])
+            record(name, x, repeat, 1 + repeat / 100) | (TRIALS[letter] if name == "b" else {})
+            for name in "ab" for x, word in zip((10, 20), points.split())
+            for repeat, letter in enumerate(word)])
     done = c10k("compare", "A", "B", "--fail-on-regression", "--out", "out", cwd=tmp_path)
-    assert done.returncode == 3 and "b was not judged" in done.stdout, done.stdout
+    assert done.returncode == status, done.stdout
+    assert ("b was not judged" in done.stdout) == bool(unjudged)
     checks = json.loads((tmp_path / "out/gate.json").read_text())["checks"]
-    assert sum(each["cause"] == "generator_limited" for each in checks) == len(points)
+    assert sum(each["cause"] == "fell_behind" for each in checks) == unjudged
     assert {each["result"] for each in checks if each["model"] == "a"} == {"pass"}
 
 

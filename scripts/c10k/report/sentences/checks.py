@@ -12,8 +12,9 @@ CAUSES: dict[Cause, str] = {
     "baseline_failed": "{base} failed, so {label} cannot be cleared against it: {detail}",
     "missing": "{label} is missing from B{place}",
     "other_load": "{label} was not judged, because the runs differ in {detail}",
-    "generator_limited": "{label} was not judged{place}, because the generator fell behind in one "
-                         "or both runs. Lower the load, or repeat them on a quiet machine",
+    "fell_behind": "{label} was not judged{place}: in one or both runs the generator fell behind, "
+                   "or the server did beside other load. Lower the load, or repeat the runs on a "
+                   "quiet machine",
     "children": "A server does not wait for its children, so their CPU time is lost and could not "
                 "be counted. Make it wait for them, or give --allow cpu=any",
     "other_listener": "The port is held by a process that the command did not start, as with "
