@@ -38,8 +38,13 @@ for prefix in "from a clone" from-tarball; do
     echo "installed $prefix: works"
 done
 
-# The second has no solutions: no source there calls epoll_wait but a demonstration or a lecture's listing.
-test -f "$work/from a clone/share/c10k/servers/epoll_lt.c"
-test -z "$(grep -rlE --include='*.c' --include='*.patch' 'epoll_wait\(|poll\(watched' "$work/from-tarball" |
-    grep -Ev '/(demos|listings)/')"
+# The sources that wait on clients with epoll or poll, but for demonstrations and lectures' listings.
+solutions_in() {
+    grep -rlE --include='*.c' --include='*.patch' 'epoll_wait\(|poll\(watched, watched_count' "$1" |
+        grep -Ev '/(demos|listings)/'
+}
+for solution in servers/epoll_lt.c servers/poll.c solutions/echo_poll.c; do
+    solutions_in "$work/from a clone" | grep -q "/$solution\$"
+done
+test -z "$(solutions_in "$work/from-tarball")"
 as_user "$work/from-tarball/bin/c10k" exercise edge edge-lab | grep -q 'your own answer'
