@@ -91,6 +91,8 @@ def leaving_the_chat(scene: Scene) -> Iterator[Fault]:
                         f"and {deaf} of the others did not get it")
             return
     with scene.traced.paused(), clients.pop() as leaver:
+        clients.pop().close()  # or the line would wake the server, which might miss the close
+        scene.traced.wait_until_stopped()
         offer(leaver, b"goodbye\n")
     if deaf := deaf_ones(scene, clients, b"goodbye\n"):
         yield Fault("leavers", "loses-last-words", "a client said a line and left at once, and "
