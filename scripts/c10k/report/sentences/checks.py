@@ -25,8 +25,8 @@ CAUSES: dict[Cause, str] = {
     "no_figure": "{nouns} of {label}{place} could not be compared, since one side has no figure",
     "too_few": "{nouns} had too few requests to be held to a bound. Give it more weight or rate",
     "one_repeat": "One set gives no interval. Allow more, with --budget or run's --repeats",
-    "disturbed": "Other load disturbed one of the runs, and may explain {nouns} of {label}. Run it "
-                 "again when the machine is quiet",
+    "disturbed": "Other load disturbed one or both runs, and may explain {nouns} of {label}. "
+                 "Measure again when the machine is quiet",
     "only_a_floor": "The capacity of {label} is only a lower bound. Lift the load's own limit"}
 
 
